@@ -5,7 +5,8 @@
 #include <array>
 
 // The formats of `ztune report`. To add one, define its writer in a new file in formats/, declare
-// the writer here, and add a row to `report_formats`.
+// the writer here, and add a row to `report_formats`. The shell completions in packaging/ also list
+// the names.
 
 namespace ztune {
 
@@ -28,12 +29,17 @@ struct ReportFormat {
     ReportWriter* write = nullptr;
 };
 
-/// The first format is the default.
+// clang-format off
+/// Every format, in the order in which the help lists them. The first is the default.
 inline constexpr std::array report_formats{
-    ReportFormat{"text", ".txt", write_text},  ReportFormat{"json", ".json", write_json},
-    ReportFormat{"csv", ".csv", write_csv},    ReportFormat{"markdown", ".md", write_markdown},
-    ReportFormat{"html", ".html", write_html}, ReportFormat{"junit", ".xml", write_junit},
+    ReportFormat{"text", ".txt", write_text},
+    ReportFormat{"json", ".json", write_json},
+    ReportFormat{"csv", ".csv", write_csv},
+    ReportFormat{"markdown", ".md", write_markdown},
+    ReportFormat{"html", ".html", write_html},
+    ReportFormat{"junit", ".xml", write_junit},
     ReportFormat{"swf", ".swf", write_swf},
 };
+// clang-format on
 
 } // namespace ztune

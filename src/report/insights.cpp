@@ -11,7 +11,7 @@
 namespace ztune {
 namespace {
 
-/// The trials that have a value, whether or not it can win.
+/// The complete trials that have a value, including the disqualified ones.
 struct CompleteTrials {
     std::vector<UnitVector> points;
     std::vector<double> losses;
@@ -54,8 +54,8 @@ bool spans_decades(const Parameter& parameter) {
     return parameter.low.number() > 0 && parameter.high.number() >= 100 * parameter.low.number();
 }
 
-/// Returns the space with its ranges and choices widened to hold every trial. A spec may have been
-/// narrowed since its first trials ran, and their values still depend on what they ran with.
+/// Returns the space with its ranges and choices widened to include every trial. This is needed
+/// because the spec may have been narrowed after its first trials ran.
 SearchSpace searched_space(const SearchSpace& present, const std::vector<Trial>& trials) {
     SearchSpace space = present;
     for (const Trial& trial : trials) {
@@ -72,7 +72,7 @@ SearchSpace searched_space(const SearchSpace& present, const std::vector<Trial>&
         }
     }
     for (std::size_t i = 0; i < space.size(); ++i) {
-        // A range that was narrowed to one number seldom still says that its scale was logarithmic.
+        // A range that was narrowed to one value has usually lost its `log` key, so guess it.
         space[i].log = space[i].log || (present[i].size() == 1U && spans_decades(space[i]));
     }
     return space;
@@ -101,7 +101,7 @@ CompleteTrials complete_trials(const StudySummary& summary, const SearchSpace& s
     return measured;
 }
 
-/// Of every run that has ended, repeats and reruns too.
+/// Returns where and when each ended run ran, including repeats and reruns.
 std::vector<JobPlacement> job_placements(const StudySummary& summary, const SearchSpace& space) {
     std::vector<JobPlacement> placements;
     for (const Trial& trial : summary.trials) {
@@ -120,7 +120,7 @@ std::vector<JobPlacement> job_placements(const StudySummary& summary, const Sear
     return placements;
 }
 
-/// Says so where the failed trials have a setting in common that few complete ones have.
+/// Adds advice if the failed trials share a setting that few complete trials have.
 void explain_failures(const StudySummary& summary, const EncodedSpace& encoded_space,
                       std::vector<UnitVector> points, Insights& insights) {
     std::vector<std::size_t> failed;
@@ -144,7 +144,7 @@ void explain_failures(const StudySummary& summary, const EncodedSpace& encoded_s
     }
 }
 
-/// Whether the trials, taken in pairs, nearly all get better towards that end of the axis.
+/// Returns whether, in nearly all pairs of trials, the trial nearer to `edge` is better.
 bool improves_towards(const CompleteTrials& measured, std::size_t axis, RangeEdge edge) {
     constexpr int min_pairs = 3;
     constexpr double min_agreement = 0.85;
@@ -182,8 +182,8 @@ std::string why_importances_rough(const StudySummary& summary, const CompleteTri
     constexpr double min_explained = 0.75;
     Strings reasons;
     if (complete < trials_per_parameter * parameters) {
-        reasons.push_back(
-            fmt::format("{} complete trials are few for {} parameters", complete, parameters));
+        reasons.push_back(fmt::format("there are only {} complete trials for {} parameters",
+                                      complete, parameters));
     }
     if (explained < min_explained) {
         reasons.push_back(fmt::format("the parameters explain only about {:.0f}% of the variation",
@@ -208,12 +208,13 @@ std::string why_importances_rough(const StudySummary& summary, const CompleteTri
         rarely_active.push_back(summary.spec.space[axis].name);
     }
     if (!rarely_active.empty()) {
-        reasons.push_back("too few trials have " + excerpt(join(rarely_active, ", "), 100) +
-                          " to tell");
+        reasons.push_back("too few trials use " + excerpt(join(rarely_active, ", "), 100) +
+                          " to measure the effect");
     }
     if (parameters > Importances::max_axes) {
-        reasons.push_back(fmt::format(
-            "only the {} parameters with the plainest effects are weighed", Importances::max_axes));
+        reasons.push_back(
+            fmt::format("only the {} parameters with the clearest effects were analysed",
+                        Importances::max_axes));
     }
     return reasons.empty() ? "" : "The importances are rough: " + join(reasons, "; ") + ".";
 }
@@ -251,7 +252,8 @@ Insights compute_insights(const StudySummary& summary) {
         insights.importance_caveat =
             why_importances_rough(summary, measured, importances, axes.size());
     }
-    // A short sweep of a parameter or two can show a plain trend that is too little for the model.
+    // A short sweep over one or two parameters can show a clear trend, even though it has too few
+    // trials for the importance model.
     const bool is_sweep = complete >= 3 * axes.size() && complete < 2 * Importances::min_trials;
     for (const std::size_t i : axes) {
         const bool may_matter = shares.empty() ? is_sweep : shares[i] >= Insights::min_importance;

@@ -81,7 +81,7 @@ std::optional<double> compute_improvement(const StudySummary& summary, const Spe
     const double share = (ranking.loss(before) - ranking.loss(after)) / std::abs(before);
     const bool significant =
         summary.confirmed && summary.confirmed->gain.value_or(Gain{}).significant;
-    // A study from before `confirm: auto` keeps its raw gain until its repeats have ended.
+    // A study created before `confirm: auto` existed reports its raw gain until its repeats end.
     const bool needs_proof =
         summary.spec.confirm > 0 && (summary.confirmed || source.confirms_by_default);
     const bool unproven = !significant && (summary.spec.confirm_auto || (needs_proof && share > 0));
@@ -101,7 +101,7 @@ int summary_digits(const StudySummary& summary) {
                     distinguishing_digits(std::move(means)));
 }
 
-/// The finalist whose means stand for the trial, or null.
+/// Returns the trial's finalist if its means replace the trial's own values, or else null.
 const FinalistSummary* repeated_finalist(const StudySummary& summary, const Trial& trial) {
     const FinalistSummary* const one = summary.find_finalist(trial);
     const bool has_winner = summary.confirmed && summary.confirmed->has_winner;
