@@ -79,6 +79,7 @@ def assert_no_secret(ztune, errors):
     assert "secret-" not in errors and b"secret-" not in (ztune.folder / "study.db").read_bytes()
 
 
+@pytest.mark.realtime
 def test_a_plugins_tokens_are_renewed_before_they_expire(ztune, server, log_in):
     log_in(plugin(seconds=3, provideClusterInfo=True))
     server.accepts = lambda token: float(token.removeprefix("secret-")) > time.time()

@@ -14,6 +14,9 @@ from live_kubernetes import LiveKubernetes, stamp
 from local_specs import refusal
 from ztune_cli import wait_for
 
+# ztune trusts a log stream only if the server answers within seconds.
+pytestmark = pytest.mark.realtime
+
 EXPIRED = json.dumps({"type": "ERROR", "object": {"kind": "Status", "code": 410}}) + "\n"
 
 

@@ -43,6 +43,7 @@ def test_a_kill_just_after_a_create_makes_one_job(site):
 
 
 @on(*CLOUD)
+@pytest.mark.realtime
 def test_a_cancel_whose_answer_is_lost_still_ends_the_trial(site):
     site.cloud.lose["cancel"] = 1
     site.study(f"{START}{VALUE}sleep 600", timeout=1, expect=1)

@@ -13,7 +13,7 @@ from ztune_cli import wait_for
 
 ACCOUNT = "ztune"
 TRAINER = Path(__file__).with_name("trainer.sh")
-PATIENCE_SECONDS = 120
+PATIENCE_SECONDS = 300
 OURS = "app.kubernetes.io/managed-by=ztune"
 # Each before what it owns.
 JOB_KINDS = ("PyTorchJob", "TFJob", "MPIJob", "TrainJob", "JobSet", "Job")

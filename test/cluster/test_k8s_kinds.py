@@ -37,6 +37,7 @@ def good_and_bad(ztune: Ztune, namespace: Namespace, **changes: object) -> Json:
     return dict(good)
 
 
+@pytest.mark.realtime
 def test_a_tfjob_ends_with_its_chief_and_does_not_wait_for_its_parameter_server(
         ztune: Ztune, namespace: Namespace) -> None:
     namespace.create(tf_job(namespace.template(f"""
@@ -48,6 +49,7 @@ case $(hostname) in *-ps-0) hold ;; esac
 
 
 @pytest.mark.parametrize("version", ["v1", "v2beta1"])
+@pytest.mark.realtime
 def test_an_mpijob_is_its_launcher(ztune: Ztune, namespace: Namespace, version: str) -> None:
     # As mpirun does, the launcher ends only once it has reached its worker.
     template = namespace.template(f"""
@@ -77,6 +79,7 @@ def test_a_worker_that_the_mpi_operator_lets_crash_fails_the_trial(
     assert namespace.leftovers() == []
 
 
+@pytest.mark.realtime
 def test_a_jobset_from_a_file_fails_at_its_first_crash_and_is_read_in_rank_order(
         ztune: Ztune, namespace: Namespace) -> None:
     template = namespace.template(f"{CRASH_AT_128}; {REPORT_BATCH}")
@@ -99,6 +102,7 @@ def test_a_jobset_says_why_its_job_cannot_make_pods(ztune: Ztune, namespace: Nam
 # If the container restarts just as ztune asks for its log, ztune saves the log of the restart. A
 # busy machine makes that likely, so the watched case is left to test/long.
 @pytest.mark.parametrize("watched", [False, pytest.param(True, marks=pytest.mark.long)])
+@pytest.mark.realtime
 def test_a_trainjob_takes_its_runtimes_command_and_is_stopped_at_its_first_crash(
         ztune: Ztune, namespace: Namespace, watched: bool) -> None:
     # Only the last rank prints, and only its first run crashes.
@@ -130,6 +134,7 @@ mkdir "/shared/ran.$BATCH" || hold
     assert [name for name in kept if good["job"] not in name] == []
 
 
+@pytest.mark.realtime
 def test_a_trainjob_on_an_mpi_runtime_that_cannot_be_read_needs_a_command_of_its_own(
         ztune: Ztune, namespace: Namespace) -> None:
     template = namespace.template(f"{CRASH_AT_128}; {REPORT_BATCH}")

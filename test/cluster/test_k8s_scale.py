@@ -60,6 +60,7 @@ def printer(form: str) -> str:
 
 
 @pytest.mark.slow
+@pytest.mark.realtime
 def test_a_log_is_whole_through_a_rotation_and_a_kill(ztune: Ztune, namespace: Namespace) -> None:
     namespace.create(parked("Job", namespace.template(
         printer(r"%s=%d %0100d\n") + "say tps 0 40000; hold; say tps 40000 25000; "
@@ -83,6 +84,7 @@ def test_a_log_is_whole_through_a_rotation_and_a_kill(ztune: Ztune, namespace: N
 
 
 @pytest.mark.slow
+@pytest.mark.realtime
 def test_a_progress_bar_that_a_rotation_cuts_is_counted_once(
         ztune: Ztune, namespace: Namespace) -> None:
     namespace.create(parked("Job", namespace.template(
