@@ -2,7 +2,7 @@
 
 #include "io/log.hpp"
 #include "patch/command_line.hpp"
-#include "patch/config_file.hpp"
+#include "patch/config/render.hpp"
 #include "patch/tuned_rules.hpp"
 #include "platform/platform.hpp"
 #include "spec/names.hpp"

@@ -1,7 +1,7 @@
 #include "study/job_builder.hpp"
 
 #include "io/log.hpp"
-#include "patch/config_file.hpp"
+#include "patch/config/render.hpp"
 #include "patch/lost_output.hpp"
 #include "patch/script_env_check.hpp"
 #include "search/spec_checks/spec_checks.hpp"

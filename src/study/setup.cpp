@@ -1,7 +1,7 @@
 #include "study/setup.hpp"
 
 #include "io/log.hpp"
-#include "patch/config_file.hpp"
+#include "patch/config/render.hpp"
 #include "platform/registry.hpp"
 #include "search/samplers/sampler.hpp"
 #include "search/spec_checks/spec_checks.hpp"

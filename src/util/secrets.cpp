@@ -55,20 +55,9 @@ constexpr const char* config_pattern =
 /// How strongly a name alone suggests that its value is a secret.
 enum class SecretHint : std::uint8_t { none, weak, medium, strong };
 
-/// Splits a name into lower-case words, so `accessToken` gives `access` and `token`.
-Strings secret_name_words(std::string_view name) {
-    std::string spaced;
-    for (const char c : name) {
-        const bool after_lower_case = !spaced.empty() && spaced.back() >= 'a';
-        spaced += after_lower_case && c >= 'A' && c <= 'Z' ? " " : "";
-        spaced += is_letter(c) || is_digit(c) ? c : ' ';
-    }
-    return split(lower(spaced), " ");
-}
-
 SecretHint secret_hint(std::string_view name) {
     static const Strings endings = split(password_endings, " ");
-    const Strings words = secret_name_words(name);
+    const Strings words = split_identifier(name);
     if (words.empty()) {
         return SecretHint::none;
     }

@@ -91,6 +91,16 @@ Strings split(std::string_view text, std::string_view separators) {
     return parts;
 }
 
+Strings split_identifier(std::string_view name) {
+    std::string spaced;
+    for (const char c : name) {
+        const bool after_lower_case = !spaced.empty() && spaced.back() >= 'a';
+        spaced += after_lower_case && c >= 'A' && c <= 'Z' ? " " : "";
+        spaced += is_letter(c) || is_digit(c) ? c : ' ';
+    }
+    return split(lower(spaced), " ");
+}
+
 std::string join(const Strings& parts, std::string_view separator) {
     return fmt::format("{}", fmt::join(parts, separator));
 }

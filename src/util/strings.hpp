@@ -54,6 +54,8 @@ std::string upper(std::string_view text);
 std::string_view trim(std::string_view text);
 /// Splits `text` at any of the separator characters, and drops empty pieces.
 Strings split(std::string_view text, std::string_view separators);
+/// Splits a name into lower-case words, so `accessToken` gives `access` and `token`.
+Strings split_identifier(std::string_view name);
 std::string join(const Strings& parts, std::string_view separator);
 /// Returns `a, b or c`.
 std::string join_with_or(const Strings& words);

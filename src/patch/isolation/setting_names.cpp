@@ -80,15 +80,7 @@ constexpr std::string_view non_path_values =
 
 /// Turns `train.outputDir` into `_train_output_dir_`.
 std::string to_snake_words(std::string_view name) {
-    std::string words;
-    for (std::size_t at = 0; at < name.size(); ++at) {
-        const char c = name[at];
-        if (at > 0 && c >= 'A' && c <= 'Z' && name[at - 1] >= 'a' && name[at - 1] <= 'z') {
-            words += '_';
-        }
-        words += is_letter(c) || is_digit(c) ? c : '_';
-    }
-    return "_" + join(split(lower(words), "_"), "_") + "_";
+    return "_" + join(split_identifier(name), "_") + "_";
 }
 
 bool matches_rule(std::string_view pattern, const std::string& words) {

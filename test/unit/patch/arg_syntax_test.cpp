@@ -1,5 +1,5 @@
 #include "patch/arg_syntax.hpp"
-#include "patch/config_file.hpp"
+#include "patch/config/render.hpp"
 #include "patch/patch.hpp"
 #include "platform/local/format.hpp"
 #include "support/test.hpp"

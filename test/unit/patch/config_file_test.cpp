@@ -1,4 +1,4 @@
-#include "patch/config_file.hpp"
+#include "patch/config/render.hpp"
 #include "support/test.hpp"
 #include "util/yaml.hpp"
 

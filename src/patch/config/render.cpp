@@ -1,4 +1,4 @@
-#include "patch/config_file.hpp"
+#include "patch/config/render.hpp"
 
 #include "patch/config/template.hpp"
 #include "util/error.hpp"
