@@ -2,7 +2,7 @@
 
 #include "core/trial.hpp"
 #include "patch/job_format.hpp"
-#include "util/non_copyable.hpp"
+#include "util/numbers.hpp"
 
 #include <variant>
 
@@ -119,6 +119,12 @@ struct Event {
 
 /// By stream; empty to read from the start.
 using Cursors = std::map<std::string, std::string>;
+
+/// Returns the byte offset to read from, for a job with one log stream whose cursor is that offset.
+inline std::uint64_t cursor_offset(const Cursors& cursors) {
+    return static_cast<std::uint64_t>(
+        cursors.empty() ? 0 : parse_integer(cursors.begin()->second).value_or(0));
+}
 
 /// A job, as it is handed to the back end.
 struct Submission {

@@ -1,11 +1,8 @@
 #pragma once
 
-#include "util/json.hpp"
+#include "patch/job_format.hpp"
 
 namespace ztune {
-
-/// Whether it is a list or a map.
-bool is_array_or_object(const Json& json);
 
 /// Throws `Error` unless the member is a list of words, or absent. `owner` names its parent there;
 /// by default that is the job.
@@ -13,5 +10,12 @@ Strings string_list_at(const Json& parent, std::string_view key, std::string_vie
 
 /// An empty list or map is left out.
 void set_or_erase(Json& parent, std::string_view key, Json value);
+
+/// Returns the variables in a local or batch job's `env`, where null or false unsets a variable.
+std::vector<ProcessSpec::EnvVar> read_job_env(const Json& job);
+void write_job_env(const std::vector<ProcessSpec::EnvVar>& env, Json& job);
+
+/// Splits the text after `#!` into words, without a leading `env` or `env -S`.
+Strings interpreter_words(std::string_view shebang);
 
 } // namespace ztune

@@ -1,8 +1,6 @@
 #include "io/log.hpp"
-#include "platform/batch/base_job.hpp"
 #include "platform/batch/job_poller.hpp"
 #include "platform/batch/platform.hpp"
-#include "util/numbers.hpp"
 #include "util/unicode.hpp"
 
 namespace ztune::batch {
@@ -114,11 +112,6 @@ private:
         Clock::time_point started_at = Clock::now();
         Clock::time_point cancelled_at;
     };
-
-    static std::uint64_t cursor_offset(const Cursors& cursors) {
-        return static_cast<std::uint64_t>(
-            cursors.empty() ? 0 : parse_integer(cursors.begin()->second).value_or(0));
-    }
 
     Request& begin_request(const std::string& name, Request::Kind kind) {
         Request& request = requests_[name] = {};

@@ -1,4 +1,3 @@
-#include "platform/batch/base_job.hpp"
 
 #include "platform/batch/format.hpp"
 #include "platform/batch/platform.hpp"
@@ -114,36 +113,67 @@ BaseJob BatchPlatform::load_base_job() const {
             true};
 }
 
-void check_cluster(const BatchSettings& settings, const BaseJob& base) {
-    resolve_folder(settings, base.location["workdir"].text());
-    resolve_folder(settings, base.location["home"].text(), "jobs_dir");
-    const std::string program = scheduler_of(settings.kind).submit_program();
-    if (LoginShell::for_host(settings.ssh).run_sync("command -v " + program).exit_code != 0) {
+void BatchPlatform::check_can_run(const BaseJob& base) const {
+    resolve_folder(settings_, base.location["workdir"].text());
+    resolve_folder(settings_, base.location["home"].text(), "jobs_dir");
+    const std::string program = scheduler_of(settings_.kind).submit_program();
+    if (LoginShell::for_host(settings_.ssh).run_sync("command -v " + program).exit_code != 0) {
         fail("there is no {} on PATH{}; run ztune on a login node, or name one as {}.ssh", program,
-             on_host_suffix(settings), settings.key());
+             on_host_suffix(settings_), settings_.key());
     }
-    if (settings.kind == SchedulerKind::pbs && interpreter_of(settings.kind, base.job).empty()) {
-        check_login_shell(settings);
+    if (settings_.kind == SchedulerKind::pbs && interpreter_of(settings_.kind, base.job).empty()) {
+        check_login_shell(settings_);
     }
+}
+
+PreflightResult BatchPlatform::preflight(const Spec& /*spec*/, const BaseJob& base,
+                                         const std::string& /*study_id*/, const JobRef& job,
+                                         const Submission& submission) const {
+    check_can_run(base);
+    LoginShell& shell = LoginShell::for_host(settings_.ssh);
+    const Scheduler& scheduler = scheduler_of(settings_.kind);
+    const JobFolders folders = job_folders(settings_, base);
+    const std::string& workdir = base.location["workdir"].text();
+    PreflightResult result;
+    if (shell.run_sync("test -w " + shell_word(folders.root())).exit_code == 0) {
+        result.passed.push_back(
+            fmt::format("jobs keep their files in {}, which the nodes must share", folders.root()));
+    } else {
+        result.errors.push_back(
+            fmt::format("cannot write in {}; name another folder as {}.jobs_dir", folders.root(),
+                        settings_.key()));
+    }
+
+    const std::string dry_run = scheduler.dry_run_script(
+        submission.job["options"].texts(), folders.submit_options(job.name, submission));
+    const ShellResult reply = shell.run_sync(
+        dry_run.empty()
+            ? fmt::format("zt_where={}\n{}",
+                          scheduler.destination(JobOptions(settings_.kind, submission.job)),
+                          scheduler.find_script(job.name))
+            : fmt::format("cd {} && printf %s {} | (\n{}\n)", shell_word(workdir),
+                          shell_word(folders.job_script(job.name, submission)), dry_run));
+    if (reply.exit_code == 0) {
+        result.passed.push_back(
+            dry_run.empty()
+                ? "the PBS server answers; it has no way to try a job without running it"
+                : "sbatch --test-only accepts trial 0: " +
+                      excerpt(join(split(reply.output, "\n"), "; "), 300));
+        return result;
+    }
+    const Fault fault = scheduler.to_fault(reply);
+    if (fault.kind == Fault::Kind::over_quota) {
+        result.warnings.push_back("trials would wait for now: " + fault.message);
+    } else if (fault.kind == Fault::Kind::rejected) {
+        result.errors.push_back("the scheduler refuses trial 0: " + fault.message);
+    } else {
+        throw Unavailable(fault.message);
+    }
+    return result;
 }
 
 JobFolders job_folders(const BatchSettings& settings, const BaseJob& base) {
     return {settings.kind, base.location["workdir"].text(), base.location["home"].text()};
-}
-
-std::string export_script(const BatchSettings& settings, const Json& job, Strings& warnings) {
-    Strings command = job["options"].texts();
-    const Strings args = job["args"].texts();
-    if (!command.empty() || !args.empty()) {
-        command.insert(command.begin(), scheduler_of(settings.kind).submit_program());
-        // qsub passes arguments only to a program that is named after `--`.
-        const bool as_program = settings.kind == SchedulerKind::pbs && !args.empty();
-        command.insert(command.end(), as_program ? 1 : 0, "--");
-        command.emplace_back("SCRIPT");
-        command.insert(command.end(), args.begin(), args.end());
-        warnings.push_back("submit it as: " + shell_words(command));
-    }
-    return script_text(settings.kind, job);
 }
 
 } // namespace ztune::batch

@@ -1,6 +1,5 @@
 #include "platform/batch/directives.hpp"
 
-#include "util/error.hpp"
 #include "util/unicode.hpp"
 
 namespace ztune::batch {

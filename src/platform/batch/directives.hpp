@@ -1,11 +1,11 @@
 #pragma once
 
-#include "platform/batch/settings.hpp"
-#include "spec/spec.hpp"
+#include "util/error.hpp"
+#include "util/json.hpp"
 
 namespace ztune::batch {
 
-using SchedulerKind = BatchSettings::Kind;
+enum class SchedulerKind : std::uint8_t { slurm, pbs };
 
 struct Directive {
     /// Counted from 0.

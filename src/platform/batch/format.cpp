@@ -1,9 +1,8 @@
 #include "platform/batch/format.hpp"
 
-#include "platform/batch/login_shell.hpp"
+#include "patch/shell/command_layout.hpp"
 #include "platform/batch/scheduler.hpp"
 #include "platform/job_fields.hpp"
-#include "util/error.hpp"
 #include "util/unicode.hpp"
 
 namespace ztune::batch {
@@ -11,10 +10,6 @@ namespace {
 
 /// In `bash -c SCRIPT NAME ARGS...`, the form in which a script's use of its arguments is followed.
 constexpr std::size_t script_index = 2;
-
-bool is_unset_marker(const Json& value) {
-    return value.is_null() || value == Json(false);
-}
 
 ProcessSpec word_list_slot(const std::string& label, const Strings& words) {
     ProcessSpec slot;
@@ -34,11 +29,8 @@ void replace_line(std::string& text, std::size_t number, const std::string& line
 }
 
 void check_interpreter(const Strings& interpreter) {
-    Strings words = split(join(interpreter, " "), " \t");
-    if (words.size() > 1 && base_name(words[0]) == "env") {
-        words.erase(words.begin(), words.begin() + (words[1] == "-S" ? 2 : 1));
-    }
-    if (!words.empty() && !in_word_list(base_name(words[0]), "sh bash dash ash ksh zsh")) {
+    const Strings words = interpreter_words(join(interpreter, " "));
+    if (!words.empty() && !shell::is_shell_name(base_name(words[0]))) {
         fail("it is a script for {}, and ztune edits only those for sh, bash, ksh and zsh; write "
              "one that starts it",
              excerpt(words[0], 40));
@@ -54,9 +46,7 @@ std::vector<ProcessSpec> BatchFormat::processes(const Json& job) const {
     main.args = job["args"].texts();
     main.is_script = main.args.empty();
     main.command = main.is_script ? Strings{script} : Strings{"bash", "-c", script, "job.sh"};
-    for (const auto& [name, value] : job["env"].members()) {
-        main.env.push_back({name, value.text(), is_unset_marker(value)});
-    }
+    main.env = read_job_env(job);
     std::vector<ProcessSpec> slots{main, word_list_slot("the options", job["options"].texts())};
     for (const ScriptHeader header = parse_header(kind_, script);
          const Directive& directive : header.directives) {
@@ -79,10 +69,7 @@ void BatchFormat::set_processes(const std::vector<ProcessSpec>& slots, Json& job
     job.member("script") = script;
     job.member("args") = main.args;
     job.member("options") = slots.at(1).args;
-    for (const ProcessSpec::EnvVar& variable : main.env) {
-        job.member("env").member(variable.name) =
-            variable.removed ? Json(false) : Json(variable.text);
-    }
+    write_job_env(main.env, job);
 }
 
 void check_job(SchedulerKind kind, const Json& job) {
@@ -91,12 +78,12 @@ void check_job(SchedulerKind kind, const Json& job) {
             fail("a batch job has only script, args, options and env, not '{}'", key);
         }
         if (one_of(key, {"args", "options"}) &&
-            (!value.is_array() || std::ranges::any_of(value.items(), is_array_or_object))) {
+            (!value.is_array() || std::ranges::any_of(value.items(), &Json::is_container))) {
             fail("{} must be a list of words", key);
         }
     }
     for (const auto& [name, value] : job["env"].members()) {
-        if (!is_identifier(name) || is_array_or_object(value)) {
+        if (!is_identifier(name) || value.is_container()) {
             fail("a script cannot export '{}': a name has only letters, digits and _, and a value "
                  "is text",
                  excerpt(name));
@@ -122,9 +109,9 @@ Strings interpreter_of(SchedulerKind kind, const Json& job) {
 
 Strings exported_names(const Json& job) {
     Strings names;
-    for (const auto& [name, value] : job["env"].members()) {
-        if (!is_unset_marker(value)) {
-            names.push_back(name);
+    for (const ProcessSpec::EnvVar& variable : read_job_env(job)) {
+        if (!variable.removed) {
+            names.push_back(variable.name);
         }
     }
     return names;
@@ -132,10 +119,9 @@ Strings exported_names(const Json& job) {
 
 std::string script_text(SchedulerKind kind, const Json& job, const std::string& first) {
     std::string lines = first;
-    for (const auto& [name, value] : job["env"].members()) {
-        lines += is_unset_marker(value)
-                     ? fmt::format("unset {}\n", name)
-                     : fmt::format("export {}={}\n", name, shell_word(value.text()));
+    for (const auto& [name, text, removed] : read_job_env(job)) {
+        lines += removed ? fmt::format("unset {}\n", name)
+                         : fmt::format("export {}={}\n", name, shell_word(text.value_or("")));
     }
     lines += scheduler_of(kind).export_to_steps_script(JobOptions(kind, job), exported_names(job));
     std::string script = job["script"].text();

@@ -1,6 +1,5 @@
 // Recognises a Slurm or PBS script that `ztune init` was given.
 #include "io/process.hpp"
-#include "platform/batch/base_job.hpp"
 #include "platform/batch/platform.hpp"
 #include "spec/yaml_quoting.hpp"
 #include "util/unicode.hpp"

@@ -2,9 +2,6 @@
 
 #include "platform/batch/format.hpp"
 #include "platform/batch/supervisor.hpp"
-#include "util/numbers.hpp"
-
-#include <fmt/core.h>
 
 namespace ztune::batch {
 namespace {

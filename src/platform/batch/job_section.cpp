@@ -22,7 +22,7 @@ Json to_argv(const Yaml& node, const Spec& spec) {
     return split(text, " \t\n");
 }
 
-void read_batch_job(BatchSettings::Kind kind, const SpecSection& section, const fs::path& folder,
+void read_batch_job(SchedulerKind kind, const SpecSection& section, const fs::path& folder,
                     Spec& spec) {
     BatchSettings settings;
     settings.kind = kind;
@@ -80,8 +80,8 @@ void set_platform(Spec& spec, const BatchSettings& settings) {
 
 PlatformFactory factory() {
     const Strings keys{"script", "args", "options", "workdir", "jobs_dir", "ssh", "walltime"};
-    return {{{"slurm", keys, std::bind_front(read_batch_job, BatchSettings::Kind::slurm)},
-             {"pbs", keys, std::bind_front(read_batch_job, BatchSettings::Kind::pbs)}},
+    return {{{"slurm", keys, std::bind_front(read_batch_job, SchedulerKind::slurm)},
+             {"pbs", keys, std::bind_front(read_batch_job, SchedulerKind::pbs)}},
             {{"ssh", "HOST", "The login host on which a batch script is submitted"},
              {"workdir", "DIR", "The folder in which a batch script is submitted"}},
             inspect};

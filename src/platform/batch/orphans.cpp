@@ -1,6 +1,4 @@
-#include "platform/batch/base_job.hpp"
 #include "platform/batch/platform.hpp"
-#include "util/error.hpp"
 
 namespace ztune::batch {
 namespace {

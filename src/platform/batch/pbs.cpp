@@ -1,6 +1,5 @@
 // PBS's commands.
 #include "platform/batch/pbs_parser.hpp"
-#include "util/error.hpp"
 
 namespace ztune::batch {
 namespace {
@@ -77,17 +76,12 @@ public:
     }
 
     [[nodiscard]] std::optional<Duration> time_limit(const JobOptions& asked) const override {
-        return pbs_answers::parse_walltime(
+        return pbs_parser::parse_walltime(
             find_setting(asked.values("", "-l"), "walltime").value_or(""));
     }
 
     [[nodiscard]] std::string time_dependent_option(const JobOptions& asked) const override {
         return find_setting(asked.values("", "-l"), "min_walltime") ? "min_walltime" : "";
-    }
-
-    [[nodiscard]] std::string export_to_steps_script(const JobOptions& /*asked*/,
-                                                     const Strings& /*names*/) const override {
-        return "";
     }
 
     [[nodiscard]] std::string supervisor_setup_script(const JobOptions& asked,
@@ -96,12 +90,6 @@ public:
                            "[ ! -r \"$PBS_NODEFILE\" ] || read -r zt_node <\"$PBS_NODEFILE\"\n",
                            requested_gpus(asked));
     }
-
-    [[nodiscard]] Duration signal_lead_time(const JobOptions& /*asked*/) const override {
-        return {};
-    }
-
-    [[nodiscard]] std::string setup_script() const override { return ""; }
 
     [[nodiscard]] std::string destination(const JobOptions& asked) const override {
         const std::string queue = asked.last_value("", "-q").value_or("");
@@ -133,11 +121,6 @@ done
 printf '%s\n' "$zt_answer"
 return "$zt_status")sh",
                            is_only_job_script, shell_words(all), too_large_message);
-    }
-
-    [[nodiscard]] std::string dry_run_script(const Strings& /*options*/,
-                                             const SubmitOptions& /*order*/) const override {
-        return "";
     }
 
     [[nodiscard]] std::string find_script(const std::string& name) const override {
@@ -181,12 +164,12 @@ return "$zt_status")sh",
 
     [[nodiscard]] std::optional<std::vector<QueueEntry>>
     parse_queue(const ShellResult& reply) const override {
-        return pbs_answers::parse_queue(reply);
+        return pbs_parser::parse_queue(reply);
     }
 
     [[nodiscard]] std::optional<Failure>
     parse_output_failure(std::string_view notes) const override {
-        return pbs_answers::parse_output_failure(notes);
+        return pbs_parser::parse_output_failure(notes);
     }
 
     [[nodiscard]] bool writes_output_at_end() const override { return true; }

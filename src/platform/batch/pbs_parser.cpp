@@ -1,12 +1,8 @@
 #include "platform/batch/pbs_parser.hpp"
 
-#include "util/numbers.hpp"
-
-#include <fmt/core.h>
-
 #include <ctime>
 
-namespace ztune::batch::pbs_answers {
+namespace ztune::batch::pbs_parser {
 namespace {
 
 using Attributes = std::map<std::string, std::string>;
@@ -170,4 +166,4 @@ std::optional<Failure> parse_output_failure(std::string_view notes) {
                : Failure{FailureReason::lost, fmt::format("PBS killed the job: {}", cause)};
 }
 
-} // namespace ztune::batch::pbs_answers
+} // namespace ztune::batch::pbs_parser

@@ -4,7 +4,7 @@
 
 /// Reads what PBS prints. Its JSON is often invalid, so its plain text is read. `Scheduler`
 /// describes the functions that have its names.
-namespace ztune::batch::pbs_answers {
+namespace ztune::batch::pbs_parser {
 
 /// `[[hours:]minutes:]seconds[.fraction]`. Zero is no limit.
 std::optional<Duration> parse_walltime(std::string_view text);
@@ -12,4 +12,4 @@ std::optional<Duration> parse_walltime(std::string_view text);
 std::optional<std::vector<QueueEntry>> parse_queue(const ShellResult& reply);
 std::optional<Failure> parse_output_failure(std::string_view notes);
 
-} // namespace ztune::batch::pbs_answers
+} // namespace ztune::batch::pbs_parser

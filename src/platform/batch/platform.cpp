@@ -1,8 +1,6 @@
 #include "platform/batch/platform.hpp"
 
-#include "platform/batch/base_job.hpp"
 #include "platform/batch/format.hpp"
-#include "platform/batch/remote_inputs.hpp"
 #include "util/environment.hpp"
 #include "util/regex.hpp"
 
@@ -65,7 +63,19 @@ JobWalltime BatchPlatform::walltime(const Json& job) const {
 
 std::string BatchPlatform::export_job(const BaseJob& /*base*/, const std::string& /*name*/,
                                       const Submission& submission, Strings& warnings) const {
-    return export_script(settings_, submission.job, warnings);
+    const Json& job = submission.job;
+    Strings command = job["options"].texts();
+    const Strings args = job["args"].texts();
+    if (!command.empty() || !args.empty()) {
+        command.insert(command.begin(), scheduler_of(settings_.kind).submit_program());
+        // qsub passes arguments only to a program that is named after `--`.
+        const bool as_program = settings_.kind == SchedulerKind::pbs && !args.empty();
+        command.insert(command.end(), as_program ? 1 : 0, "--");
+        command.emplace_back("SCRIPT");
+        command.insert(command.end(), args.begin(), args.end());
+        warnings.push_back("submit it as: " + shell_words(command));
+    }
+    return script_text(settings_.kind, job);
 }
 
 InputLocation BatchPlatform::input_location(const BaseJob& base) const {
@@ -86,10 +96,6 @@ isolation::JobHost BatchPlatform::job_host(const Json& /*job*/, const std::strin
 std::map<std::string, std::string>
 BatchPlatform::inherited_variables(const Json& /*job*/, InputCache& /*inputs*/) const {
     return settings_.ssh.empty() ? environment_variables() : std::map<std::string, std::string>();
-}
-
-void BatchPlatform::check_can_run(const BaseJob& base) const {
-    check_cluster(settings_, base);
 }
 
 std::string BatchPlatform::database_origin(const fs::path& database) const {

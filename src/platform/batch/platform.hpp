@@ -1,9 +1,31 @@
 #pragma once
 
-#include "platform/batch/settings.hpp"
+#include "platform/batch/job_folder.hpp"
 #include "platform/registry.hpp"
 
 namespace ztune::batch {
+
+struct BatchSettings {
+    SchedulerKind kind = SchedulerKind::slurm;
+    fs::path script;
+    std::string script_as_written;
+    /// Lists of texts, which may hold templates.
+    Json args = Json::array();
+    Json options = Json::array();
+    /// Where jobs are submitted. With `ssh` it is on that host, and may be relative to the home.
+    std::string workdir;
+    std::string workdir_as_written = ".";
+    /// The same for the jobs' own folders; empty for `workdir`.
+    std::string jobs_dir;
+    std::string ssh;
+    /// In place of the script's own time limit.
+    std::optional<Duration> walltime;
+    bool auto_walltime = false;
+
+    [[nodiscard]] std::string key() const {
+        return kind == SchedulerKind::slurm ? "job.slurm" : "job.pbs";
+    }
+};
 
 /// Runs jobs under Slurm or PBS, on this machine or through ssh.
 class BatchPlatform : public Platform {
@@ -45,6 +67,18 @@ private:
 
 /// Sets the spec's platform and traits.
 void set_platform(Spec& spec, const BatchSettings& settings);
+
+/// Reads the batch script from this machine, or else from the login host. Throws `BaseJobMissing`
+/// if it is on neither.
+std::string read_script(const BatchSettings& settings);
+
+/// Returns the job that runs a script. Throws `Error` if the script cannot run as a trial.
+Json job_from_script(const BatchSettings& settings, std::string_view bytes);
+
+JobFolders job_folders(const BatchSettings& settings, const BaseJob& base);
+
+/// Returns a reader for files on a login host. It uses the study's one ssh connection.
+std::unique_ptr<InputReader> remote_input_reader(const std::string& host);
 
 std::optional<InspectedJob> inspect(const InitRequest& request);
 

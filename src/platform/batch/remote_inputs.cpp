@@ -1,6 +1,4 @@
-#include "platform/batch/remote_inputs.hpp"
-
-#include "platform/batch/login_shell.hpp"
+#include "platform/batch/platform.hpp"
 
 namespace ztune::batch {
 namespace {

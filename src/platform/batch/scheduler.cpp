@@ -1,9 +1,6 @@
 #include "platform/batch/scheduler.hpp"
 
-#include "util/numbers.hpp"
 #include "util/unicode.hpp"
-
-#include <fmt/core.h>
 
 #include <cmath>
 
@@ -38,12 +35,6 @@ std::string_view job_number(std::string_view id) {
 std::string original_job_name(const std::string& name, const fs::path& notes_file) {
     return notes_file.filename() == output_file_name ? notes_file.parent_path().filename().string()
                                                      : name;
-}
-
-bool contains_any_phrase(std::string_view text, std::initializer_list<std::string_view> phrases) {
-    const std::string lowered = lower(text);
-    return std::ranges::any_of(
-        phrases, [&](std::string_view phrase) { return contains(lowered, lower(phrase)); });
 }
 
 Strings split_fields(std::string_view text, char separator) {

@@ -2,7 +2,6 @@
 
 #include "platform/batch/directives.hpp"
 #include "platform/batch/login_shell.hpp"
-#include "util/non_copyable.hpp"
 
 namespace ztune::batch {
 
@@ -56,17 +55,21 @@ public:
     /// The option that makes the job act on its time limit, which then must stay; or empty.
     [[nodiscard]] virtual std::string time_dependent_option(const JobOptions& asked) const = 0;
     /// Lines that let these variables reach the job's steps, where they would not.
-    [[nodiscard]] virtual std::string export_to_steps_script(const JobOptions& asked,
-                                                             const Strings& names) const = 0;
+    [[nodiscard]] virtual std::string export_to_steps_script(const JobOptions& /*options*/,
+                                                             const Strings& /*names*/) const {
+        return "";
+    }
     /// For a job's supervisor: lines that set `zt_id`, `zt_node` and `zt_gpus`, and define
     /// `zt_preempted`. `names` are the variables that must reach the job's steps.
     [[nodiscard]] virtual std::string supervisor_setup_script(const JobOptions& asked,
                                                               const Strings& names) const = 0;
     /// How long before its time limit the job may be told to wind up.
-    [[nodiscard]] virtual Duration signal_lead_time(const JobOptions& asked) const = 0;
+    [[nodiscard]] virtual Duration signal_lead_time(const JobOptions& /*options*/) const {
+        return {};
+    }
 
     /// What `LoginShell::run` is given as its setup with any of the commands below.
-    [[nodiscard]] virtual std::string setup_script() const = 0;
+    [[nodiscard]] virtual std::string setup_script() const { return ""; }
     /// A shell word for the clusters or the server that such a job would be sent to now. `submit`,
     /// `find` and `cancel` expect a job's own in `zt_where`.
     [[nodiscard]] virtual std::string destination(const JobOptions& asked) const = 0;
@@ -74,8 +77,10 @@ public:
     [[nodiscard]] virtual std::string submit_script(const Strings& options,
                                                     const SubmitOptions& order) const = 0;
     /// It reads the script, and submits nothing. Empty if there is no such command.
-    [[nodiscard]] virtual std::string dry_run_script(const Strings& options,
-                                                     const SubmitOptions& order) const = 0;
+    [[nodiscard]] virtual std::string dry_run_script(const Strings& /*options*/,
+                                                     const SubmitOptions& /*extra*/) const {
+        return "";
+    }
     /// Prints the ids of the user's jobs with that name.
     [[nodiscard]] virtual std::string find_script(const std::string& name) const = 0;
     /// Ends the user's jobs with the `live` ids. If there are none it ends those with that name,
@@ -86,7 +91,9 @@ public:
     /// `history` is false once an answer `denies_history`.
     [[nodiscard]] virtual std::string list_script(const JobOptions& asked, const std::string& study,
                                                   const Strings& ids, bool history) const = 0;
-    [[nodiscard]] virtual bool is_history_disabled(std::string_view output) const = 0;
+    [[nodiscard]] virtual bool is_history_disabled(std::string_view /*output*/) const {
+        return false;
+    }
 
     /// The ids among the lines of an output.
     [[nodiscard]] virtual Strings parse_ids(std::string_view output) const = 0;
@@ -118,8 +125,6 @@ std::string_view job_number(std::string_view id);
 
 /// A site or a script may rename a job, but the file for its notes stays in its folder.
 std::string original_job_name(const std::string& name, const fs::path& notes_file);
-/// Whether the text has one of the phrases, in any letter case.
-bool contains_any_phrase(std::string_view text, std::initializer_list<std::string_view> phrases);
 /// The fields between separators, empty ones too.
 Strings split_fields(std::string_view text, char separator);
 /// `[[hours:]minutes:]seconds`, where the last field counts `unit` seconds.

@@ -1,6 +1,5 @@
 // Slurm's commands.
 #include "platform/batch/slurm_parser.hpp"
-#include "util/error.hpp"
 
 #include <set>
 
@@ -92,7 +91,7 @@ public:
     }
 
     [[nodiscard]] std::optional<Duration> time_limit(const JobOptions& asked) const override {
-        return slurm_answers::parse_time_limit(asked.last_value("--time", "-t").value_or(""));
+        return slurm_parser::parse_time_limit(asked.last_value("--time", "-t").value_or(""));
     }
 
     [[nodiscard]] std::string time_dependent_option(const JobOptions& asked) const override {
@@ -210,16 +209,12 @@ zt_cluster=$(unset SLURM_CLUSTERS; scontrol show config | sed -n 's/^ClusterName
                            join(commands, " &&\n"));
     }
 
-    [[nodiscard]] bool is_history_disabled(std::string_view /*output*/) const override {
-        return false;
-    }
-
     [[nodiscard]] std::string list_script(const JobOptions& asked, const std::string& study,
                                           const Strings& ids, bool /*history*/) const override {
         std::string commands = ":";
         for (const std::string& cluster : clusters_of(ids, destination(asked))) {
             commands += fmt::format(" && zt_on {} squeue -h -a -t all -O {}", cluster,
-                                    shell_word(slurm_answers::squeue_columns));
+                                    shell_word(slurm_parser::squeue_columns));
         }
         return fmt::format("{}{}jobs=$({}) || exit\nprintf '%s\\n' \"$jobs\" | grep -F -e {}\n"
                            "[ $? -le 1 ]",
@@ -241,12 +236,12 @@ zt_cluster=$(unset SLURM_CLUSTERS; scontrol show config | sed -n 's/^ClusterName
 
     [[nodiscard]] std::optional<std::vector<QueueEntry>>
     parse_queue(const ShellResult& reply) const override {
-        return slurm_answers::parse_queue(reply);
+        return slurm_parser::parse_queue(reply);
     }
 
     [[nodiscard]] std::optional<Failure>
     parse_output_failure(std::string_view notes) const override {
-        return slurm_answers::parse_output_failure(notes);
+        return slurm_parser::parse_output_failure(notes);
     }
 
     [[nodiscard]] bool writes_output_at_end() const override { return false; }

@@ -1,6 +1,6 @@
 #include "platform/batch/slurm_parser.hpp"
 
-namespace ztune::batch::slurm_answers {
+namespace ztune::batch::slurm_parser {
 namespace {
 
 enum Column : std::uint8_t {
@@ -156,4 +156,4 @@ std::optional<Failure> parse_output_failure(std::string_view notes) {
                : std::nullopt;
 }
 
-} // namespace ztune::batch::slurm_answers
+} // namespace ztune::batch::slurm_parser

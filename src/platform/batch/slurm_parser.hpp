@@ -3,7 +3,7 @@
 #include "platform/batch/scheduler.hpp"
 
 /// Reads what Slurm prints. `Scheduler` describes the functions that have its names.
-namespace ztune::batch::slurm_answers {
+namespace ztune::batch::slurm_parser {
 
 /// What `read_list` expects of `squeue -O`. Free text comes last.
 constexpr std::string_view squeue_columns =
@@ -15,4 +15,4 @@ std::optional<Duration> parse_time_limit(std::string_view text);
 std::optional<std::vector<QueueEntry>> parse_queue(const ShellResult& reply);
 std::optional<Failure> parse_output_failure(std::string_view notes);
 
-} // namespace ztune::batch::slurm_answers
+} // namespace ztune::batch::slurm_parser

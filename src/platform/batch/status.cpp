@@ -2,8 +2,6 @@
 
 #include "util/unicode.hpp"
 
-#include <fmt/core.h>
-
 namespace ztune::batch {
 namespace {
 

@@ -3,8 +3,6 @@
 #include "platform/batch/format.hpp"
 #include "platform/batch/scheduler.hpp"
 
-#include <fmt/core.h>
-
 namespace ztune::batch {
 namespace {
 

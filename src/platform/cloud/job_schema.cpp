@@ -10,7 +10,7 @@ namespace {
 void stringify_values(Json& json) {
     std::ranges::for_each(json.items(), stringify_values);
     std::ranges::for_each(json.members(), stringify_values, &Json::Member::value);
-    if (!is_array_or_object(json) && !json.is_null()) {
+    if (!json.is_container() && !json.is_null()) {
         json = Json(json.text());
     }
 }
@@ -103,7 +103,7 @@ void drop_ztune_labels(Json& parent, std::string_view key) {
 std::vector<ProcessSpec::EnvVar> env_from_map(const Json& parent, std::string_view key) {
     const Json& map = parent[key];
     if (!(map.is_object() || map.is_null()) ||
-        std::ranges::any_of(map.members(), is_array_or_object, &Json::Member::value)) {
+        std::ranges::any_of(map.members(), &Json::is_container, &Json::Member::value)) {
         fail("the job's {} must be a map from names to texts", key);
     }
     std::vector<ProcessSpec::EnvVar> variables;

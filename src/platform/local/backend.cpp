@@ -4,16 +4,12 @@
 #include "io/signals.hpp"
 #include "platform/local/job_folder.hpp"
 #include "platform/local/platform.hpp"
-#include "platform/local/supervisor.hpp"
-#include "util/error.hpp"
-#include "util/numbers.hpp"
 
 #include <fcntl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
-#include <set>
 
 namespace ztune::local {
 namespace {
@@ -100,11 +96,6 @@ private:
         std::optional<Clock::time_point> disk_full_since;
     };
 
-    static std::uint64_t cursor_offset(const Cursors& cursors) {
-        return static_cast<std::uint64_t>(
-            cursors.empty() ? 0 : parse_integer(cursors.begin()->second).value_or(0));
-    }
-
     /// A job's id is where its folder was made, and the database may have moved without it.
     [[nodiscard]] JobFolder folder_of(const JobRef& job) const {
         const fs::path made = job.id;
@@ -176,11 +167,14 @@ private:
         case Request::Kind::submit:
             check_disk_space(folder, request);
             return advance_submit(name, request);
-        case Request::Kind::watch:
+        case Request::Kind::watch: {
             check_disk_space(folder, request);
             read_log(name, request);
-            report_status(name, request);
+            JobStatus status = folder.status();
+            status.streams.at(0).node = host_;
+            events_.push_back({name, std::move(status)});
             return false;
+        }
         case Request::Kind::collect:
             if (read_log(name, request)) {
                 return false;
@@ -217,12 +211,6 @@ private:
             return false;
         }
         return true;
-    }
-
-    void report_status(const std::string& name, const Request& request) {
-        JobStatus status = request.folder.status();
-        status.streams.at(0).node = host_;
-        events_.push_back({name, std::move(status)});
     }
 
     /// True where more may be waiting.

@@ -1,6 +1,7 @@
 // Turns the command or script that `ztune init` was given into a local job.
 #include "patch/secret_extractor.hpp"
 #include "patch/shell/trace.hpp"
+#include "platform/job_fields.hpp"
 #include "platform/local/platform.hpp"
 #include "spec/yaml_quoting.hpp"
 #include "util/regex_cache.hpp"
@@ -79,11 +80,8 @@ Strings shebang_shell(const std::string& script, const std::string& file) {
     if (!script.starts_with("#!")) {
         return {"bash"};
     }
-    Strings words = split(script.substr(2, script.find('\n') - 2), " \t");
-    if (words.size() > 1 && base_name(words[0]) == "env") {
-        words.erase(words.begin(), words.begin() + (words[1] == "-S" ? 2 : 1));
-    }
-    if (words.empty() || !in_word_list(base_name(words[0]), "sh bash dash ash ksh zsh")) {
+    Strings words = interpreter_words(script.substr(2, script.find('\n') - 2));
+    if (words.empty() || !shell::is_shell_name(base_name(words[0]))) {
         fail("it is no script for sh, bash, ksh or zsh; give the command that runs it: ztune init "
              "-- {} {}",
              excerpt(join(words, " "), 40), file);

@@ -13,13 +13,12 @@
 namespace ztune::local {
 namespace {
 
-constexpr std::size_t max_definition_size = std::size_t{1} << 20U;
-
 /// Null for a record that is missing, or that a crash of the machine left unfinished.
 Json read_record(const fs::path& path, std::size_t largest = std::size_t{1} << 16U) {
     const auto file = File::try_open(path, O_RDONLY);
     try {
-        return file ? Json::parse(file->read(largest)) : Json();
+        return file ? Json::parse(file->read(std::min<std::uint64_t>(largest, file->size())))
+                    : Json();
     } catch (const Error&) {
         return {};
     }

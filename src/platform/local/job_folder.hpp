@@ -3,6 +3,8 @@
 #include "platform/backend.hpp"
 #include "util/files.hpp"
 
+#include <span>
+
 namespace ztune::local {
 
 /// Holds the folder's mark in each of a job's processes, so that they can be found with no
@@ -12,6 +14,9 @@ constexpr std::string_view job_marker_variable = "ZTUNE_JOB";
 /// All that there is of a local job, shared by ztune and the job's supervisor.
 class JobFolder {
 public:
+    /// The size limit for `definition_file`.
+    static constexpr std::size_t max_definition_size = std::size_t{64} << 20U;
+
     explicit JobFolder(fs::path path) : path_(std::move(path)) {}
 
     [[nodiscard]] const fs::path& path() const { return path_; }
@@ -71,5 +76,12 @@ private:
 
     fs::path path_;
 };
+
+/// The first argument that makes ztune act as a supervisor. The second is the job's folder.
+constexpr std::string_view supervise_command = "__supervise";
+
+/// If the arguments ask for a supervisor, runs the job in that folder, records how it ended, and
+/// returns true. A job that another supervisor has claimed is not run again.
+bool run_supervisor(std::span<char*> arguments);
 
 } // namespace ztune::local

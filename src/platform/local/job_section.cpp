@@ -1,6 +1,6 @@
 // Reads the spec's section for this back end.
+#include "platform/local/job_folder.hpp"
 #include "platform/local/platform.hpp"
-#include "platform/local/supervisor.hpp"
 #include "spec/readers.hpp"
 #include "util/unicode.hpp"
 

@@ -9,7 +9,7 @@ struct LocalSettings {
     Json command;
     /// Each name's text, or null to unset it.
     Json env = Json::object();
-    std::filesystem::path workdir;
+    fs::path workdir;
     std::string workdir_as_written = ".";
     /// Each is a device, or several with commas between them.
     Strings gpus;
@@ -25,8 +25,6 @@ public:
     [[nodiscard]] JobTemplate make_job_template(const Spec& spec,
                                                 const BaseJob& base) const override;
     void check_job(const Json& job) const override;
-    [[nodiscard]] fs::path files_folder(const BaseJob& base, const fs::path& jobs_folder,
-                                        const std::string& job_name) const override;
     std::string export_job(const BaseJob& base, const std::string& name,
                            const Submission& submission, Strings& warnings) const override;
     [[nodiscard]] InputLocation input_location(const BaseJob& base) const override;

@@ -2,7 +2,6 @@
 #include "patch/shell/trace.hpp"
 #include "platform/local/format.hpp"
 #include "platform/local/platform.hpp"
-#include "util/error.hpp"
 
 namespace ztune::local {
 namespace {
@@ -15,7 +14,7 @@ bool is_literal(const std::string& word) {
 /// What is missing for a script's first command; later ones may depend on what it does.
 std::string missing_program_error(const shell::Invocation& command, const fs::path& folder,
                                   bool own_path) {
-    const std::string& first = command.fields.at(0).text;
+    const std::string& first = command.first_word();
     if (command.layout.kind == shell::ProgramKind::utility || !is_literal(first)) {
         return "";
     }

@@ -1,8 +1,7 @@
-#include "platform/local/supervisor.hpp"
 
 #include "io/process.hpp"
 #include "io/signals.hpp"
-#include "platform/local/output_recorder.hpp"
+#include "platform/local/job_folder.hpp"
 #include "util/clock.hpp"
 #include "util/error.hpp"
 
@@ -25,7 +24,7 @@ constexpr auto kill_grace_period = 5s;
 /// A shutdown signals every process, and the job may be the first.
 constexpr auto signal_delay = 200ms;
 constexpr auto timeout_poll_interval = 500ms;
-constexpr std::size_t max_job_file_size = std::size_t{64} << 20U;
+constexpr std::size_t max_buffered_size = std::size_t{64} << 20U;
 constexpr std::size_t pipe_chunk_size = std::size_t{64} << 10U;
 /// For a job that prints faster than it is read. A user's pipes share a limit, so not for all.
 constexpr std::size_t large_pipe_size = std::size_t{1} << 20U;
@@ -60,6 +59,76 @@ std::optional<Failure> exit_failure(int wait_status) {
 /// A shell tells of a signal with an exit code above 128.
 bool ended_by_signal(int wait_status) {
     return WIFSIGNALED(wait_status) || WEXITSTATUS(wait_status) > 128;
+}
+
+/// Writes a job's log and its end for the supervisor. What a full disk does not take waits in
+/// memory, since holding the job up would change its time.
+class OutputRecorder {
+public:
+    /// The supervisor's `lock` must outlive this.
+    OutputRecorder(File log, const File& lock) : log_(std::move(log)), lock_(&lock) {}
+
+    /// With no bytes, it only tries again what waits.
+    void write(std::string_view bytes);
+    [[nodiscard]] bool has_buffered_data() const { return !buffer_.empty(); }
+    /// Set once a part of the log is gone for good.
+    [[nodiscard]] const std::optional<Failure>& write_failure() const { return write_failure_; }
+
+    /// Records the end once the whole log is written. It waits for room until it is interrupted.
+    void finish(const JobFolder& folder, JobStatus status);
+
+private:
+    File log_;
+    const File* lock_;
+    std::string buffer_;
+    std::optional<Failure> write_failure_;
+};
+
+void OutputRecorder::write(std::string_view bytes) {
+    if (write_failure_) {
+        return;
+    }
+    const bool was_behind = has_buffered_data();
+    try {
+        while (has_buffered_data()) {
+            buffer_.erase(0, log_.write_some(buffer_));
+        }
+        while (!bytes.empty()) {
+            bytes.remove_prefix(log_.write_some(bytes));
+        }
+    } catch (const std::runtime_error& error) {
+        buffer_ += bytes;
+        if (dynamic_cast<const Unavailable*>(&error) == nullptr ||
+            buffer_.size() > max_buffered_size) {
+            write_failure_ = {FailureReason::lost, error.what()};
+            buffer_.clear();
+        }
+    }
+    if (has_buffered_data()) {
+        std::ignore = lock_->try_lock(JobFolder::full_disk_byte);
+    } else if (was_behind) {
+        lock_->unlock(JobFolder::full_disk_byte);
+    }
+}
+
+void OutputRecorder::finish(const JobFolder& folder, JobStatus status) {
+    status.finished = current_time();
+    // With its folder gone, nobody will ask.
+    for (; fs::exists(folder.claim_file()); sleep_until_signal(std::chrono::milliseconds(100))) {
+        write("");
+        status.failure = write_failure_ ? write_failure_ : status.failure;
+        try {
+            if (!has_buffered_data()) {
+                folder.record_end(status);
+                return;
+            }
+        } catch (const Unavailable&) {
+            std::ignore = lock_->try_lock(JobFolder::full_disk_byte);
+        }
+        if (received_stop_signal() != 0) {
+            return;
+        }
+    }
 }
 
 /// A running job. Its output comes through a pipe, since a script's `> /dev/stderr` would empty a
@@ -172,7 +241,8 @@ void change_directory(const File& folder) {
 
 JobStatus run_job(const File& home, const File& claim, OutputRecorder& log) {
     const JobFolder folder(".");
-    const Json job = Json::parse(read_file(folder.definition_file(), max_job_file_size));
+    const Json job =
+        Json::parse(read_file(folder.definition_file(), JobFolder::max_definition_size));
     set_current_time(JobFolder::time_from_definition(job).value_or(current_time()));
     auto [from_job, to_log] = File::pipe();
     if (claim.try_lock_inheritably()) {
@@ -191,11 +261,7 @@ JobStatus run_job(const File& home, const File& claim, OutputRecorder& log) {
     return SupervisedJob(leader, std::move(from_job), log).run(folder, start);
 }
 
-} // namespace
-
-namespace {
-
-void supervise(const std::filesystem::path& folder) {
+void supervise(const fs::path& folder) {
     close_inherited_descriptors();
     catch_signals();
     become_subreaper();

@@ -1,6 +1,6 @@
 #include "patch/patch.hpp"
-#include "platform/batch/base_job.hpp"
 #include "platform/batch/format.hpp"
+#include "platform/batch/platform.hpp"
 #include "support/test.hpp"
 
 namespace ztune::batch {
