@@ -1,5 +1,6 @@
 #pragma once
 
+#include "spec/spec.hpp"
 #include "store/study_lock.hpp"
 #include "study/event_loop.hpp"
 

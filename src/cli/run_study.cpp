@@ -178,8 +178,8 @@ int run_study(Store& store, const StudyLock& lock, StudyRecord& study, const Spe
         while (reviewed == SyncResult::changed) {
             over = run_with_display(*engine, *backend, spec, orders, inputs);
             reviewed = over && !engine->final_stop_reason().empty() &&
-                               cancel_duplicates(store, study, *backend, leave)
-                           ? sync_late_logs(store, study, spec, *backend, leave)
+                               cancel_duplicates(store, study, *backend, current_time, leave)
+                           ? sync_late_logs(store, study, spec, *backend, current_time, leave)
                            : SyncResult::interrupted;
             if (reviewed == SyncResult::unchanged && inputs.rescore_if_hook_changed()) {
                 reviewed = SyncResult::changed;

@@ -35,7 +35,7 @@ std::vector<Run> runs_with_jobs(const Store& store, const StudyRecord& study, Cl
 SyncResult try_sync_late_logs(Store& store, const StudyRecord& study, const Spec& spec,
                               Backend& backend) {
     try {
-        return sync_late_logs(store, study, spec, backend, is_interrupted);
+        return sync_late_logs(store, study, spec, backend, current_time, is_interrupted);
     } catch (const Unavailable& error) {
         log_warning(fmt::format("not all logs were read once more, so a value may lack lines that "
                                 "came late: {}",
@@ -55,7 +55,7 @@ bool save_and_remove(Store& store, StudyRecord& study, const Spec& spec) {
     Study engine(equipment, make_progress_listener(spec, logs));
     if (!run_loop(engine, *backend, current_time,
                   [] { return is_interrupted() ? LoopAction::detach : LoopAction::proceed; }) ||
-        !cancel_duplicates(store, study, *backend, is_interrupted)) {
+        !cancel_duplicates(store, study, *backend, current_time, is_interrupted)) {
         return false;
     }
     if (try_sync_late_logs(store, study, spec, *backend) == SyncResult::unchanged &&

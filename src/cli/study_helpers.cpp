@@ -31,11 +31,12 @@ void force_cancel_jobs(const std::string& obstacle, const Store& store, const St
     log_warning(obstacle + "; the jobs are cancelled without saving their logs");
     try {
         const auto backend = open_study_backend(store, study, spec);
-        const CancelResult jobs = cancel_without_saving(store, study, *backend, leave);
+        const CancelResult jobs =
+            cancel_without_saving(store, study, *backend, current_time, leave);
         if (!jobs.remaining.empty()) {
             throw Unavailable("these jobs are not gone: " + join(jobs.remaining, ", "));
         }
-        if (!cancel_duplicates(store, study, *backend, leave)) {
+        if (!cancel_duplicates(store, study, *backend, current_time, leave)) {
             throw Unavailable("the search for surplus jobs was interrupted");
         }
     } catch (const std::runtime_error& error) {

@@ -1,32 +1,46 @@
 #include "study/event_loop.hpp"
 
+#include "study/retry_policy.hpp"
+
 namespace ztune {
 
-bool run_loop(Study& study, Backend& backend, const std::function<Time()>& now,
-              const std::function<LoopAction()>& order, const std::function<Duration()>& show) {
-    constexpr Duration longest_wait = std::chrono::milliseconds(500);
-    bool over = false;
+bool run_loop(StateMachine& machine, Backend& backend, const TimeSource& now,
+              const std::function<LoopAction()>& next_action,
+              const std::function<Duration()>& refresh_display) {
+    constexpr Duration max_wait = std::chrono::milliseconds(500);
+    bool done = false;
     try {
-        for (LoopAction wanted = order(); wanted != LoopAction::detach; wanted = order()) {
-            if (wanted == LoopAction::cancel) {
-                study.cancel();
+        for (LoopAction action = next_action(); action != LoopAction::detach;
+             action = next_action()) {
+            if (action == LoopAction::cancel) {
+                machine.cancel();
             }
-            study.advance(now());
-            over = study.is_done();
-            if (over) {
+            machine.advance(now());
+            done = machine.is_done();
+            if (done) {
                 break;
             }
-            const Duration longest = show ? std::min(show(), longest_wait) : longest_wait;
-            for (const Event& event : backend.wait(std::min(study.idle_time(now()), longest))) {
-                study.handle_event(event, now());
+            const Duration limit =
+                refresh_display ? std::min(refresh_display(), max_wait) : max_wait;
+            const Duration idle = std::max(machine.idle_time(now()), Duration::zero());
+            for (const Event& event : backend.wait(std::min(idle, limit))) {
+                machine.handle_event(event, now());
             }
         }
     } catch (const BackendDown&) {
-        study.checkpoint(now());
+        machine.checkpoint(now());
         throw;
     }
-    study.checkpoint(now());
-    return over;
+    machine.checkpoint(now());
+    return done;
+}
+
+bool run_until_interrupted(StateMachine& machine, Backend& backend, const TimeSource& now,
+                           const InterruptCheck& interrupted) {
+    run_loop(machine, backend, now, [&] {
+        return machine.is_done() || interrupted() ? LoopAction::detach : LoopAction::proceed;
+    });
+    return machine.is_done();
 }
 
 } // namespace ztune

@@ -1,33 +1,32 @@
 #pragma once
 
-#include "platform/backend.hpp"
 #include "store/store.hpp"
-
-#include <functional>
+#include "study/event_loop.hpp"
 
 namespace ztune {
 
-// These end jobs without a write to the database. They return early once `leave` is true, and throw
-// `BackendDown` where the back end stays down, after they have ended the jobs that they can.
+// These functions stop jobs without writing to a database. They return early once `interrupted`
+// returns true. If the back end stays down, they stop the jobs that they can and throw
+// `BackendDown`.
 
 struct CancelResult {
-    /// The names of the jobs that were ended.
+    /// The names of the jobs that were stopped.
     Strings ended;
-    /// The names of those that may still hold resources.
+    /// The names of the jobs that may still hold resources.
     Strings remaining;
 };
 
 /// Removes jobs that no database lists.
-CancelResult remove_jobs(Backend& backend, const std::vector<JobRef>& jobs,
-                         const std::function<Time()>& now, const std::function<bool()>& leave);
+CancelResult remove_jobs(Backend& backend, const std::vector<JobRef>& jobs, const TimeSource& now,
+                         const InterruptCheck& interrupted);
 
 /// Cancels a study's jobs when its files cannot be written. A job that has ended by itself is kept,
 /// so that its result can be collected later.
 CancelResult cancel_without_saving(const Store& store, const StudyRecord& study, Backend& backend,
-                                   const std::function<bool()>& leave);
+                                   const TimeSource& now, const InterruptCheck& interrupted);
 
-/// The empty file that says that `cancel_without_saving` has cancelled the run's job. An empty file
-/// fits on a full disk.
+/// Returns the path of the file that records that `cancel_without_saving` cancelled the run's job.
+/// The file is empty, so it fits on a full disk.
 std::filesystem::path cancel_marker_path(const std::filesystem::path& logs, const Run& run);
 
 } // namespace ztune

@@ -5,7 +5,6 @@
 #include "study/retry_policy.hpp"
 #include "study/saved_logs.hpp"
 #include "study/setup.hpp"
-#include "util/non_copyable.hpp"
 
 #include <fcntl.h>
 
@@ -14,15 +13,15 @@
 namespace ztune {
 namespace {
 
-using namespace std::chrono_literals;
-
-// The witness of a run that is over. Its files are replaced before its result is.
+// These values of a finished run's `backend_state` record the progress of the sync. The first one
+// is stored before the log files are replaced, so that the run is rescored even after a crash.
 constexpr std::string_view log_grew_marker = "its log grew";
 constexpr std::string_view log_synced_marker = "reviewed";
 
 constexpr std::size_t max_parallel_fetches = 8;
-constexpr Duration sync_poll_interval = 100ms;
 
+/// Returns the jobs whose ids can no longer change, so any other job of the same name is a
+/// duplicate.
 std::vector<JobRef> settled_jobs(const Store& store, const StudyRecord& study) {
     std::vector<JobRef> jobs;
     for (const Trial& trial : store.trials(study.id)) {
@@ -40,7 +39,43 @@ std::string format_run_value(const Run& run) {
     return run.value ? fmt::format("{}", *run.value) : "no value";
 }
 
-class LateLogSync : NonCopyable {
+/// Asks the back end to cancel duplicate jobs, and waits for its answer.
+class DuplicateScan : public StateMachine {
+public:
+    DuplicateScan(const Store& store, const StudyRecord& study, Backend& backend)
+        : store_(&store), study_(&study), backend_(&backend), timer_(study.id),
+          done_(!backend.logs_can_lag()) {}
+
+    void advance(Time now) override {
+        if (!done_ && timer_.take_if_due(now)) {
+            done_ = !backend_->cancel_duplicates(settled_jobs(*store_, *study_));
+        }
+    }
+
+    void handle_event(const Event& event, Time now) override {
+        if (done_ || event.job != Backend::cancel_duplicates_job) {
+            return;
+        }
+        if (const auto* const fault = std::get_if<Fault>(&event.payload)) {
+            timer_.on_fault(*fault, now, true);
+        } else {
+            done_ = true;
+        }
+    }
+
+    [[nodiscard]] bool is_done() const override { return done_; }
+    [[nodiscard]] Duration idle_time(Time now) const override { return timer_.time_left(now); }
+
+private:
+    const Store* store_;
+    const StudyRecord* study_;
+    Backend* backend_;
+    RequestTimer timer_;
+    bool done_;
+};
+
+/// Downloads the logs of finished runs again, and rescores the runs whose logs have grown.
+class LateLogSync : public StateMachine {
 public:
     LateLogSync(Store& store, const StudyRecord& study, const Spec& spec, Backend& backend)
         : store_(&store), study_(&study), spec_(&spec), backend_(&backend),
@@ -49,117 +84,122 @@ public:
             for (Run& run : trial.runs) {
                 if (can_rescore(run) && run.state != RunState::pruned &&
                     run.backend_state != log_synced_marker) {
-                    waiting_.push_back({&trial, &run, RetryPolicy(run.job), Time()});
+                    waiting_.push_back({&trial, &run, RequestTimer(run.job)});
                 }
             }
         }
         std::ranges::sort(waiting_, {}, [](const Fetch& one) { return one.run->finished; });
-    }
-
-    SyncResult run_all(const std::function<bool()>& leave) {
         if (!waiting_.empty()) {
             log_progress(fmt::format("reading {} log{} once more, for lines that came late",
                                      waiting_.size(), waiting_.size() == 1 ? "" : "s"));
         }
-        while (!waiting_.empty() || !active_.empty()) {
-            if (leave()) {
-                return SyncResult::interrupted;
-            }
-            for (; !waiting_.empty() && active_.size() < max_parallel_fetches;
-                 waiting_.pop_front()) {
-                active_.emplace(waiting_.front().run->job, waiting_.front());
-            }
-            for (auto& [name, reading] : active_) {
-                if (current_time() >= reading.due) {
-                    request_logs(reading);
-                }
-            }
-            for (const Event& event : backend_->wait(sync_poll_interval)) {
-                if (const auto found = active_.find(event.job);
-                    found != active_.end() && apply_event(event, found->second)) {
-                    active_.erase(found);
-                }
-            }
-        }
-        return changed_ ? SyncResult::changed : SyncResult::unchanged;
     }
 
-    ~LateLogSync() {
-        for (const auto& [name, reading] : active_) {
-            discard(reading);
+    ~LateLogSync() override {
+        for (const auto& [name, fetch] : active_) {
+            discard(fetch);
         }
     }
+
+    void advance(Time now) override {
+        for (; !waiting_.empty() && active_.size() < max_parallel_fetches; waiting_.pop_front()) {
+            active_.emplace(waiting_.front().run->job, waiting_.front());
+        }
+        for (auto& [name, fetch] : active_) {
+            if (fetch.timer.take_if_due(now)) {
+                request_logs(fetch);
+            }
+        }
+    }
+
+    void handle_event(const Event& event, Time now) override {
+        if (const auto found = active_.find(event.job);
+            found != active_.end() && apply_event(event, found->second, now)) {
+            active_.erase(found);
+        }
+    }
+
+    [[nodiscard]] bool is_done() const override { return waiting_.empty() && active_.empty(); }
+
+    [[nodiscard]] Duration idle_time(Time now) const override {
+        Duration idle = Duration::max();
+        for (const auto& [name, fetch] : active_) {
+            idle = std::min(idle, fetch.timer.time_left(now));
+        }
+        return idle;
+    }
+
+    [[nodiscard]] bool changed_a_result() const { return changed_; }
 
 private:
     struct Fetch {
         Trial* trial;
         Run* run;
-        RetryPolicy retry;
-        Time due;
-        /// By stream. Each is read again into a file beside it.
+        RequestTimer timer;
+        /// The saved file of each stream. The new download goes to its `partial_path`.
         std::map<std::string, fs::path> saved = {}; // NOLINT(readability-redundant-member-init)
     };
 
     static fs::path partial_path(const fs::path& saved) { return saved.string() + ".part"; }
 
-    static void discard(const Fetch& reading) {
-        for (const auto& [stream, saved] : reading.saved) {
+    static void discard(const Fetch& fetch) {
+        for (const auto& [stream, saved] : fetch.saved) {
             std::error_code ignored;
             fs::remove(partial_path(saved), ignored);
         }
     }
 
-    void request_logs(Fetch& reading) {
-        const Run& run = *reading.run;
+    void request_logs(Fetch& fetch) {
+        const Run& run = *fetch.run;
         Cursors cursors;
         for (const std::string& stream :
-             logs_.streams(*spec_->platform, study_->base, reading.trial->number, run)) {
-            reading.saved[stream] = logs_.path(reading.trial->number, run, stream);
-            fs::remove(partial_path(reading.saved[stream])); // It may be a link to another file.
-            const File emptied(partial_path(reading.saved[stream]), O_WRONLY | O_CREAT | O_EXCL,
+             logs_.streams(*spec_->platform, study_->base, fetch.trial->number, run)) {
+            fetch.saved[stream] = logs_.path(fetch.trial->number, run, stream);
+            fs::remove(partial_path(fetch.saved[stream])); // It may be a link to another file.
+            const File emptied(partial_path(fetch.saved[stream]), O_WRONLY | O_CREAT | O_EXCL,
                                File::owner_only);
             cursors[stream] = "";
         }
-        reading.due = Time::max();
-        backend_->collect({run.job, run.job_id, reading.trial->number}, cursors);
+        backend_->collect({run.job, run.job_id, fetch.trial->number}, cursors);
     }
 
-    bool apply_event(const Event& event, Fetch& reading) {
+    /// Returns true if the run is finished.
+    bool apply_event(const Event& event, Fetch& fetch, Time now) {
         if (const auto* const piece = std::get_if<LogBytes>(&event.payload)) {
-            File(partial_path(reading.saved.at(piece->stream)),
+            File(partial_path(fetch.saved.at(piece->stream)),
                  O_WRONLY | (piece->restarted ? O_TRUNC : O_APPEND))
                 .write(piece->bytes);
             return false;
         }
         const auto* const fault = std::get_if<Fault>(&event.payload);
         if (fault != nullptr && fault->kind != Fault::Kind::rejected) {
-            reading.due = current_time() + reading.retry.next_delay(*fault, current_time(), false);
+            fetch.timer.on_fault(*fault, now, false);
             return false;
         }
         if (fault != nullptr) {
             const Caveat caveat{Caveat::Kind::log_incomplete,
                                 "its log could not be read again for lines that came late: " +
                                     fault->message};
-            reading.run->outcome.caveats.push_back(caveat);
-            reading.run->caveats.push_back(caveat);
-            log_warning(fmt::format("trial {}: {}", reading.trial->number, caveat.message));
+            fetch.run->outcome.caveats.push_back(caveat);
+            fetch.run->caveats.push_back(caveat);
+            log_warning(fmt::format("trial {}: {}", fetch.trial->number, caveat.message));
         } else {
-            keep_longer_logs(reading);
+            keep_longer_logs(fetch);
         }
-        discard(reading);
-        finish_run(*reading.trial, *reading.run);
+        discard(fetch);
+        finish_run(*fetch.trial, *fetch.run);
         return true;
     }
 
-    /// A service drops old lines, so a log that is shorter now is not the better one.
-    void keep_longer_logs(const Fetch& reading) {
-        for (const auto& [stream, saved] : reading.saved) {
+    /// A service may drop old lines, so a download replaces the saved log only if it is longer.
+    void keep_longer_logs(const Fetch& fetch) {
+        for (const auto& [stream, saved] : fetch.saved) {
             std::error_code missing;
-            if (const File again(partial_path(saved), O_RDONLY);
-                again.size() > fs::file_size(saved, missing)) {
-                again.sync();
-                reading.run->backend_state = log_grew_marker;
-                store_->save_trials(study_->id, {reading.trial});
+            if (const File download(partial_path(saved), O_RDONLY);
+                download.size() > fs::file_size(saved, missing)) {
+                download.sync();
+                fetch.run->backend_state = log_grew_marker;
+                store_->save_trials(study_->id, {fetch.trial});
                 fs::rename(partial_path(saved), saved);
                 File(saved.parent_path(), O_RDONLY).sync();
             }
@@ -199,39 +239,24 @@ void start_duplicate_scan(const Store& store, const StudyRecord& study, Backend&
 }
 
 bool cancel_duplicates(const Store& store, const StudyRecord& study, Backend& backend,
-                       const std::function<bool()>& leave) {
-    RetryPolicy patience(study.id);
-    for (Time due; backend.logs_can_lag();) {
-        if (leave()) {
-            return false;
-        }
-        if (current_time() >= due && !backend.cancel_duplicates(settled_jobs(store, study))) {
-            break;
-        }
-        due = current_time() >= due ? Time::max() : due;
-        for (const Event& event : backend.wait(sync_poll_interval)) {
-            const auto* const fault = std::get_if<Fault>(&event.payload);
-            if (event.job == Backend::cancel_duplicates_job && fault == nullptr) {
-                return true;
-            }
-            if (event.job == Backend::cancel_duplicates_job) {
-                due = current_time() + patience.next_delay(*fault, current_time(), true);
-            }
-        }
-    }
-    return true;
+                       const TimeSource& now, const InterruptCheck& interrupted) {
+    DuplicateScan scan(store, study, backend);
+    return run_until_interrupted(scan, backend, now, interrupted);
 }
 
 SyncResult sync_late_logs(Store& store, const StudyRecord& study, const Spec& spec,
-                          Backend& backend, const std::function<bool()>& leave) {
+                          Backend& backend, const TimeSource& now,
+                          const InterruptCheck& interrupted) {
     if (!backend.logs_can_lag()) {
         return SyncResult::unchanged;
     }
-    const SyncResult result = LateLogSync(store, study, spec, backend).run_all(leave);
-    // One more surplus job may be listed by now.
-    return result == SyncResult::interrupted || cancel_duplicates(store, study, backend, leave)
-               ? result
-               : SyncResult::interrupted;
+    LateLogSync sync(store, study, spec, backend);
+    // Another duplicate job may have appeared while the logs were downloaded.
+    if (!run_until_interrupted(sync, backend, now, interrupted) ||
+        !cancel_duplicates(store, study, backend, now, interrupted)) {
+        return SyncResult::interrupted;
+    }
+    return sync.changed_a_result() ? SyncResult::changed : SyncResult::unchanged;
 }
 
 } // namespace ztune

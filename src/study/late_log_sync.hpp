@@ -1,27 +1,27 @@
 #pragma once
 
-#include "platform/backend.hpp"
 #include "spec/spec.hpp"
 #include "store/store.hpp"
-
-#include <functional>
+#include "study/event_loop.hpp"
 
 namespace ztune {
 
-// For back ends whose jobs and logs can show up late. With others, these do nothing. They return
-// early once `leave` is true, and throw `Unavailable` where the back end stays down.
+// These functions do nothing unless the back end's jobs and log lines can appear late. They return
+// early once `interrupted` returns true, and throw `BackendDown` if the back end stays down.
 
-/// Has the back end look for surplus jobs from now on.
+/// Makes the back end look for duplicate jobs in the background from now on.
 void start_duplicate_scan(const Store& store, const StudyRecord& study, Backend& backend);
-/// Waits until it has done so once more. False if it was told to leave.
+/// Waits until the back end has completed one more scan. Returns false if it was interrupted.
 bool cancel_duplicates(const Store& store, const StudyRecord& study, Backend& backend,
-                       const std::function<bool()>& leave);
+                       const TimeSource& now, const InterruptCheck& interrupted);
 
 enum class SyncResult : std::uint8_t { unchanged, changed, interrupted };
 
-/// Once a study is over and swept: reads each log once more, corrects the runs whose logs have
-/// grown, and sweeps again. Each log is read only once, however often this is called.
+/// Downloads each log again, corrects the runs whose logs have grown, and calls
+/// `cancel_duplicates`. Call this after the study has ended and its duplicates are cancelled. Each
+/// run is marked in the database, so later calls skip its logs.
 SyncResult sync_late_logs(Store& store, const StudyRecord& study, const Spec& spec,
-                          Backend& backend, const std::function<bool()>& leave);
+                          Backend& backend, const TimeSource& now,
+                          const InterruptCheck& interrupted);
 
 } // namespace ztune

@@ -32,4 +32,12 @@ void RetryPolicy::reset() {
     warned_ = false;
 }
 
+bool RequestTimer::take_if_due(Time now) {
+    if (now < due_) {
+        return false;
+    }
+    due_ = Time::max();
+    return true;
+}
+
 } // namespace ztune

@@ -32,4 +32,23 @@ private:
     bool warned_ = false;
 };
 
+/// Tracks when one request must be sent: at once, and again after each fault.
+class RequestTimer {
+public:
+    explicit RequestTimer(std::string_view seed) : retry_(seed) {}
+
+    /// Returns true if the request must be sent now. It is then not due until it is rescheduled.
+    bool take_if_due(Time now);
+    void make_due() { due_ = Time(); }
+    /// Schedules a retry, or throws like `RetryPolicy::next_delay`.
+    void on_fault(const Fault& fault, Time now, bool fail_fast) {
+        due_ = now + retry_.next_delay(fault, now, fail_fast);
+    }
+    [[nodiscard]] Duration time_left(Time now) const { return due_ - now; }
+
+private:
+    RetryPolicy retry_;
+    Time due_;
+};
+
 } // namespace ztune

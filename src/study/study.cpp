@@ -379,7 +379,7 @@ Duration Study::idle_time(Time now) const {
     heed(context_.writer.due());
     heed(quota_.due());
     heed(awaits_point_ ? sampler_.due() : std::nullopt);
-    return std::max(idle, Duration::zero());
+    return idle;
 }
 
 } // namespace ztune

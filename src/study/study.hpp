@@ -3,10 +3,10 @@
 #include "analysis/confirmation/confirmation.hpp"
 #include "study/async_sampler.hpp"
 #include "study/budget_tracker.hpp"
+#include "study/event_loop.hpp"
 #include "study/quota_limiter.hpp"
 #include "study/run_controller.hpp"
 #include "study/stop_criteria.hpp"
-#include "util/non_copyable.hpp"
 
 #include <deque>
 #include <functional>
@@ -21,8 +21,8 @@ public:
     using Error::Error;
 };
 
-/// Decides which trials run. It reads no clock and never waits: time and events are passed in.
-class Study : NonCopyable {
+/// Decides which trials run, and gives each active run a `RunController`.
+class Study : public StateMachine {
 public:
     /// Is called for each run that gives its trial, or a repeat of the trial, a result. `best` is
     /// the best trial so far, or null.
@@ -32,16 +32,15 @@ public:
     Study(StudyDeps deps, Listener listener);
 
     /// Starts trials in the free slots, and sends the requests that are due.
-    void advance(Time now);
-    void handle_event(const Event& event, Time now);
+    void advance(Time now) override;
+    void handle_event(const Event& event, Time now) override;
 
     /// Makes the study start nothing more, and cancel the jobs that have not ended.
-    void cancel() { context_.halt = std::max(context_.halt, HaltMode::cancel); }
-    /// Stores all unsaved changes, because the process is about to end.
-    void checkpoint(Time now);
+    void cancel() override { context_.halt = std::max(context_.halt, HaltMode::cancel); }
+    void checkpoint(Time now) override;
 
-    [[nodiscard]] bool is_done() const;
-    [[nodiscard]] Duration idle_time(Time now) const;
+    [[nodiscard]] bool is_done() const override;
+    [[nodiscard]] Duration idle_time(Time now) const override;
     /// Returns why the study has finished. It is empty for an unfinished study, even a halted one.
     [[nodiscard]] std::string final_stop_reason() const;
     [[nodiscard]] int parallelism() const { return context_.parallelism(); }

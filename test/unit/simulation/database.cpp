@@ -51,6 +51,8 @@ void check_run(const Spec& spec, const FakeCluster& cluster, const fs::path& log
            "a job's wait in the queue is counted from its submit");
     expect((run.retried || &run == trial.last_attempt(run.repeat)) && job->x == x,
            "a trial has one result, of its own point");
+    expect(fate || !job->collected_early || run.value == static_cast<double>(x),
+           "a log line that arrives late corrects the value");
     expect(fate ? run.failed_by(*fate) && !run.value : run.value == static_cast<double>(x),
            "the result is the job's");
     expect(fate || read_file(logs / log_file_name(trial.number, run), 1000) == job->full_log(),
@@ -147,19 +149,28 @@ void Database::check_nothing_left(const FakeCluster& cluster, bool none_kept) co
     }
 }
 
+void Database::check_no_duplicates(const FakeCluster& cluster) const {
+    for (const std::string& name : cluster.duplicates()) {
+        expect(!jobs.contains(name), "no duplicate job is left running");
+    }
+}
+
 void Database::check_results(const Spec& spec, const FakeCluster& cluster) const {
     const std::vector<Trial> trials = this->trials();
     const fs::path logs = logs_folder(study().value_or(plan), path);
     const bool gave_up = has_only_failures(spec, trials);
-    // A retry changes what the later trials were chosen from, and may change the leaders.
-    const bool has_retries = std::ranges::any_of(trials, was_retried);
+    // A retry or a corrected value changes the history that later trials were chosen from, and may
+    // change the leaders.
+    const bool history_changed = std::ranges::any_of(trials, was_retried) ||
+                                 std::ranges::any_of(cluster.jobs(), &FakeJob::collected_early);
     expect(gave_up || std::ssize(trials) == spec.trials, "every trial is there");
     History history;
     for (const Trial& trial : trials) {
         for (const Run& run : trial.runs) {
             check_run(spec, cluster, logs, trial, run);
             const bool is_last = &run == trial.last_attempt(run.repeat);
-            const bool is_needless = run.repeat > 0 ? has_retries : gave_up && !was_retried(trial);
+            const bool is_needless =
+                run.repeat > 0 ? history_changed : gave_up && !was_retried(trial);
             expect(!is_last || !run.is_discarded() || is_needless,
                    "a trial that is cancelled or retried is run again");
             const auto losses = std::ranges::count_if(trial.runs, [&](const Run& one) {
@@ -176,16 +187,16 @@ void Database::check_results(const Spec& spec, const FakeCluster& cluster) const
         const Run& last = trial.runs.back();
         const int rounds = trial.run().value && better < 3 ? spec.confirm : 0;
         const bool is_out = last.repeat > 0 && !last.value && !last.failed_by(FailureReason::lost);
-        expect(spec.confirm_auto || has_retries || last.repeat == rounds ||
+        expect(spec.confirm_auto || history_changed || last.repeat == rounds ||
                    (is_out && last.repeat < rounds),
                "the leaders, and no others, are repeated as often as confirm says");
         const auto point = suggest(spec, plan.seed, history);
-        expect(spec.parallel > 1 || has_retries || (point && point->key() == trial.point.key()),
+        expect(spec.parallel > 1 || history_changed || (point && point->key() == trial.point.key()),
                "one at a time, the trials are those of an undisturbed study");
         history.push_back(to_observation(spec.ranking(), trial));
     }
     expect(!confirmation_state(spec, trial_pointers(trials)).next, "no repeat is still owed");
-    if (spec.confirm_auto && !has_retries) {
+    if (spec.confirm_auto && !history_changed) {
         check_confirmation(spec, trials);
     }
 }

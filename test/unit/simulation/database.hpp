@@ -30,6 +30,7 @@ struct Database {
     /// `orders` are the times at which an order to cancel or stop was given.
     void check_ending(const FakeJob& job, const std::vector<Time>& orders) const;
     void check_nothing_left(const FakeCluster& cluster, bool none_kept) const;
+    void check_no_duplicates(const FakeCluster& cluster) const;
     void check_results(const Spec& spec, const FakeCluster& cluster) const;
 };
 

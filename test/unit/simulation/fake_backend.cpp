@@ -22,13 +22,16 @@ std::optional<Fault> FakeBackend::maybe_fault() {
 
 void FakeBackend::request(const JobRef& job, const std::function<Event()>& act) {
     before_request(job);
+    send(job.name, act);
+}
+
+void FakeBackend::send(const std::string& name, const std::function<Event()>& act) {
     maybe_crash();
-    const auto refusal = maybe_fault();
-    const Event answer = refusal ? Event{job.name, *refusal} : act();
+    const auto fault = maybe_fault();
+    const Event answer = fault ? Event{name, *fault} : act();
     maybe_crash();
     const bool lost = faults_->injects("lost answer", 0.08);
-    events_[job.name].push_back(lost ? Event{job.name, Fault{Fault::Kind::transient, "cut off"}}
-                                     : answer);
+    events_[name].push_back(lost ? Event{name, Fault{Fault::Kind::transient, "cut off"}} : answer);
 }
 
 void FakeBackend::submit(const JobRef& job, const Submission& submission) {
@@ -91,7 +94,10 @@ void FakeBackend::collect(const JobRef& job, const Cursors& cursors) {
     watched_.erase(job.name);
     events_[job.name].clear();
     request(job, [&] {
-        const FakeJob* const found = cluster_->find(job.name);
+        FakeJob* const found = cluster_->find_log(job);
+        if (found != nullptr && found->is_log_lagging(cluster_->now())) {
+            found->collected_early = true;
+        }
         Collected collected;
         for (const auto& [stream, cursor] : cursors) {
             std::size_t offset = offset_at(cursor);
@@ -121,6 +127,20 @@ void FakeBackend::end_job(const JobRef& job, bool remove) {
         }
         return Event{job.name, Done{}};
     });
+}
+
+bool FakeBackend::cancel_duplicates(const std::vector<JobRef>& settled) {
+    const std::string name(cancel_duplicates_job);
+    events_[name].clear();
+    send(name, [&] {
+        for (const JobRef& job : settled) {
+            if (bug_ != InjectedBug::spares_duplicates) {
+                cluster_->cancel_duplicates(job);
+            }
+        }
+        return Event{name, Done{}};
+    });
+    return true;
 }
 
 void FakeBackend::poll_watched_jobs() {

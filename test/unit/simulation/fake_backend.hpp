@@ -14,6 +14,8 @@ enum class InjectedBug : std::uint8_t {
     trusts_stale_status,
     takes_a_copy_for_the_original,
     reuses_names,
+    syncs_logs_too_soon,
+    spares_duplicates,
 };
 
 /// One process's back end. It crashes, loses requests and answers, and delivers different jobs'
@@ -30,6 +32,8 @@ public:
     void collect(const JobRef& job, const Cursors& cursors) override;
     void cancel(const JobRef& job) override { end_job(job, false); }
     void remove(const JobRef& job) override { end_job(job, true); }
+    bool cancel_duplicates(const std::vector<JobRef>& settled) override;
+    [[nodiscard]] bool logs_can_lag() const override { return cluster_->is_managed_service; }
     std::vector<Event> wait(Duration longest) override;
 
     std::function<void(const JobRef&)> before_request = [](const JobRef& /*job*/) {};
@@ -45,6 +49,8 @@ private:
     std::optional<Fault> maybe_fault();
     /// Carries a request out, or not, and answers it, or not.
     void request(const JobRef& job, const std::function<Event()>& act);
+    /// The same, for a request that need not concern one job.
+    void send(const std::string& name, const std::function<Event()>& act);
     void end_job(const JobRef& job, bool remove);
     void send_log(const FakeJob& job, const std::string& stream, std::size_t& offset);
     void poll_watched_jobs();

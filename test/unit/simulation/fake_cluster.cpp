@@ -35,7 +35,7 @@ std::string FakeJob::full_log() const {
 std::string FakeJob::log(Time now) const {
     std::string text = full_log();
     if (has_ended(now)) {
-        return text;
+        return is_log_lagging(now) ? text.substr(0, text.rfind("value")) : text;
     }
     const auto seconds = std::max(std::min(now, evicted.value_or(now)) - start, Duration()) / 1s;
     return text.substr(0, std::min(static_cast<std::size_t>(3 * seconds),
@@ -73,6 +73,15 @@ FakeJob* FakeCluster::find(const std::string& name) {
     return found != jobs_.end() ? &*found : nullptr;
 }
 
+FakeJob* FakeCluster::find_log(const JobRef& ref) {
+    if (!is_managed_service) {
+        return find(ref.name);
+    }
+    const auto found =
+        std::ranges::find(jobs_, ref.id, [](const FakeJob& job) { return job.ref.id; });
+    return found != jobs_.end() ? &*found : nullptr;
+}
+
 void FakeCluster::advance(Duration time) {
     now_ += time;
     for (const DelayedCreate& late : std::vector(delayed_)) {
@@ -99,6 +108,9 @@ void FakeCluster::advance(Duration time) {
 
 const FakeJob* FakeCluster::add(const JobRef& ref, std::int64_t x, Time when) {
     if (find(ref.name) != nullptr) {
+        if (is_managed_service) {
+            duplicates_.push_back(ref.name);
+        }
         return nullptr;
     }
     before_creation(ref);
@@ -113,6 +125,9 @@ const FakeJob* FakeCluster::add(const JobRef& ref, std::int64_t x, Time when) {
     }
     job.start = fate == FailureReason::cannot_start ? when + 1000h : when + faults_->up_to(6s);
     job.end = job.start + (fate == FailureReason::timeout ? Duration(1000h) : faults_->up_to(20s));
+    if (is_managed_service && faults_->below(2) == 0) {
+        job.log_lag = faults_->up_to(max_log_lag);
+    }
     return &job;
 }
 
@@ -142,6 +157,13 @@ void FakeCluster::end_job(const JobRef& ref, bool remove) {
         job->stopped = true;
         job->removed = remove;
     }
+}
+
+void FakeCluster::cancel_duplicates(const JobRef& ref) {
+    const FakeJob* const job = find(ref.name);
+    expect(job == nullptr || job->ref.id == ref.id || !job->is_live(now_),
+           "the duplicate scan spares each run's job");
+    std::erase(duplicates_, ref.name);
 }
 
 } // namespace ztune::simulation

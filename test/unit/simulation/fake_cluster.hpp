@@ -27,6 +27,10 @@ struct FakeJob {
     int failed_collections = 0;
     /// It was made while a passing fault failed every job.
     bool forced_to_fail = false;
+    /// The last line of its log becomes readable this long after the job ends.
+    Duration log_lag{};
+    /// Its log was collected before the last line was readable.
+    bool collected_early = false;
 
     /// How it fails without ztune's or the cluster's doing, if it does.
     [[nodiscard]] std::optional<FailureReason> expected_failure() const;
@@ -34,10 +38,15 @@ struct FakeJob {
     [[nodiscard]] bool has_ended(Time now) const { return !evicted && end <= now; }
     /// It holds resources, as an evicted job's other pods and a sidecar do too.
     [[nodiscard]] bool is_live(Time now) const;
+    [[nodiscard]] bool is_log_lagging(Time now) const {
+        return has_ended(now) && now < end + log_lag;
+    }
     [[nodiscard]] std::string full_log() const;
     [[nodiscard]] std::string log(Time now) const;
     [[nodiscard]] JobStatus status(Time now, const Strings& streams) const;
 };
+
+constexpr Duration max_log_lag = std::chrono::seconds(30);
 
 /// Jobs as a service keeps them: they outlast every process that talks to it.
 class FakeCluster {
@@ -52,6 +61,11 @@ public:
     [[nodiscard]] bool is_reachable() const { return now_ >= outage_until_; }
     /// Null unless it exists.
     FakeJob* find(const std::string& name);
+    /// Returns the job whose log can be read, or null. A managed service keeps the logs of jobs
+    /// that are gone.
+    FakeJob* find_log(const JobRef& ref);
+    /// Returns the name of each duplicate job that is still running.
+    [[nodiscard]] const Strings& duplicates() const { return duplicates_; }
 
     void advance(Duration time);
     /// Null where the name is taken.
@@ -60,7 +74,11 @@ public:
     /// names the job is carried out, a `find` excepted.
     void create_late(const JobRef& ref, std::int64_t x);
     void end_job(const JobRef& ref, bool remove);
+    /// Stops every job that has the name of `ref` and another id.
+    void cancel_duplicates(const JobRef& ref);
 
+    /// The cluster acts like a managed cloud service: logs can lag, and a name can be used twice.
+    bool is_managed_service = false;
     /// While this is set, each new job that would succeed fails.
     bool fails_jobs = false;
     std::function<void(const JobRef&)> before_creation;
@@ -83,6 +101,7 @@ private:
     Time outage_until_;
     std::deque<FakeJob> jobs_;
     std::vector<DelayedCreate> delayed_;
+    Strings duplicates_;
 };
 
 } // namespace ztune::simulation

@@ -4,12 +4,13 @@
 #include "platform/registry.hpp"
 #include "simulation/database.hpp"
 #include "simulation/faulty_disk.hpp"
-#include "study/event_loop.hpp"
 #include "study/job_cancellation.hpp"
+#include "study/late_log_sync.hpp"
 #include "study/logs_folder.hpp"
 #include "study/ownership.hpp"
 #include "study/retry_request.hpp"
 #include "study/setup.hpp"
+#include "study/study.hpp"
 #include "support/temporary_folder.hpp"
 
 namespace ztune::simulation {
@@ -69,6 +70,7 @@ public:
                    spec_.objective.stop_after() > 0) {
         make_directories(folder_ / "first");
         add_database(fs::canonical(folder_ / "first") / "study.db");
+        cluster_.is_managed_service = schedule.managed_service;
         cluster_.fails_jobs = faults_.injects("passing fault in every job", 0.05);
         cluster_.before_creation = [this](const JobRef& job) {
             if (const Database& owner = owner_of(job); !owner.deleted) {
@@ -284,19 +286,45 @@ private:
                                 database.reported.emplace(trial.number, run.repeat, retried).second,
                                 "a result is told once");
                         });
+            if (halt == HaltMode::none) {
+                start_duplicate_scan(store, record, client);
+            }
             LoopAction order = halt == HaltMode::none ? LoopAction::proceed : LoopAction::cancel;
-            const bool over = run_loop(
-                study, client, [this] { return cluster_.now(); },
-                [&] { return order = next_action(order); });
+            const bool over =
+                run_loop(study, client, now_, [&] { return order = next_action(order); });
             if (over) {
                 database.check_nothing_left(cluster_, halt == HaltMode::stop);
             }
-            return over && !study.final_stop_reason().empty();
+            const bool finished = over && !study.final_stop_reason().empty();
+            const bool must_sync =
+                client.logs_can_lag() && (finished || (over && halt == HaltMode::stop));
+            return (!must_sync || sync_logs(database, store, record, client)) && finished;
         } catch (const Crash&) {
             return false;
         } catch (const Unavailable&) {
             return false;
         }
+    }
+
+    /// Takes the last steps of `run` or `stop` on a managed service. Returns false if they were
+    /// interrupted or corrected a result, because the study may then have more to do.
+    bool sync_logs(const Database& database, Store& store, const StudyRecord& record,
+                   FakeBackend& client) {
+        // A copy of a database may read the logs of its original's finished jobs.
+        client.before_request = [](const JobRef& /*job*/) {};
+        // Each log is downloaded again only once, so ztune cannot see lines that are later still.
+        if (bug_ != InjectedBug::syncs_logs_too_soon) {
+            cluster_.advance(max_log_lag);
+        }
+        const auto interrupted = [this] {
+            return next_action(LoopAction::proceed) != LoopAction::proceed;
+        };
+        if (!cancel_duplicates(store, record, client, now_, interrupted)) {
+            return false;
+        }
+        database.check_no_duplicates(cluster_);
+        return sync_late_logs(store, record, spec_, client, now_, interrupted) ==
+               SyncResult::unchanged;
     }
 
     /// Takes the steps of `stop --orphans` where a database was deleted.
@@ -320,9 +348,7 @@ private:
             faults_.restart();
             try {
                 FakeBackend client(cluster_, faults_, bug_);
-                done = remove_jobs(
-                           client, orphans, [this] { return cluster_.now(); }, [] { return false; })
-                           .remaining.empty();
+                done = remove_jobs(client, orphans, now_, [] { return false; }).remaining.empty();
             } catch (const Crash&) {
                 done = false;
             } catch (const Unavailable&) {
@@ -354,6 +380,7 @@ private:
     SpecSource source_;
     Spec spec_;
     FakeCluster cluster_;
+    TimeSource now_ = [this] { return cluster_.now(); };
     std::deque<Database> databases_;
     std::map<fs::path, std::string> logs_of_deleted_;
     /// When each order to cancel or stop was given.

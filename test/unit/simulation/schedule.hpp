@@ -12,6 +12,8 @@ struct Schedule {
     /// The process dies at this write or call, if it is not negative.
     long crash_at = -1;
     InjectedBug bug = InjectedBug::none;
+    /// See `FakeCluster::is_managed_service`.
+    bool managed_service = false;
 };
 
 struct SimulationResult {

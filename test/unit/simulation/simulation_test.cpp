@@ -19,10 +19,14 @@ TEST_CASE("no schedule of faults loses a result, runs a trial twice or leaks a j
     const int count = int_from_env("ZTUNE_SCHEDULES", 3000);
     FaultCounts tally;
     for (int seed = first, violations = 0; seed < first + count && violations < 5; ++seed) {
-        const SimulationResult outcome = simulate({seed, 0.25 * (1 + (seed % 8))}, tally);
-        CAPTURE(seed, outcome.violation, outcome.state_dump);
-        CHECK(outcome.violation.empty());
-        violations += outcome.violation.empty() ? 0 : 1;
+        // Every third seed runs a second time, on a managed service.
+        for (const bool managed : seed % 3 == 0 ? std::vector{false, true} : std::vector{false}) {
+            const SimulationResult outcome =
+                simulate({seed, 0.25 * (1 + (seed % 8)), -1, InjectedBug::none, managed}, tally);
+            CAPTURE(seed, managed, outcome.violation, outcome.state_dump);
+            CHECK(outcome.violation.empty());
+            violations += outcome.violation.empty() ? 0 : 1;
+        }
     }
     if (count >= 1000) {
         CHECK(tally.size() == 22); // every kind of trouble
@@ -36,18 +40,21 @@ TEST_CASE("no schedule of faults loses a result, runs a trial twice or leaks a j
 
 TEST_CASE("a study survives a crash at each one of its writes and calls") {
     FaultCounts tally;
-    for (int seed = 0; seed < 2; ++seed) {
-        const long points = simulate({seed, 0}, tally).crash_points;
+    for (int seed = 0; seed < 3; ++seed) {
+        Schedule schedule{seed, 0};
+        schedule.managed_service = seed == 2;
+        const long points = simulate(schedule, tally).crash_points;
         REQUIRE(points > 100);
         for (long point = 0; point < points; ++point) {
-            const SimulationResult outcome = simulate({seed, 0, point}, tally);
+            schedule.crash_at = point;
+            const SimulationResult outcome = simulate(schedule, tally);
             CAPTURE(seed, point, outcome.violation, outcome.state_dump);
             REQUIRE(outcome.violation.empty());
         }
     }
 }
 
-TEST_CASE("the simulation notices a mistake that is planted") {
+TEST_CASE("the simulation notices each injected bug") {
     for (const auto& [planted, promise] : std::vector<std::pair<InjectedBug, std::string>>{
              {InjectedBug::deletes_before_recording,
               "a result is stored before its job is removed"},
@@ -56,11 +63,15 @@ TEST_CASE("the simulation notices a mistake that is planted") {
              {InjectedBug::trusts_stale_status, "the result is the job's"},
              {InjectedBug::reads_logs_twice, "the saved log is the job's"},
              {InjectedBug::takes_a_copy_for_the_original, "a study touches only its own jobs"},
-             {InjectedBug::reuses_names, "a study touches only its own jobs"}}) {
+             {InjectedBug::reuses_names, "a study touches only its own jobs"},
+             {InjectedBug::syncs_logs_too_soon, "a log line that arrives late corrects the value"},
+             {InjectedBug::spares_duplicates, "no duplicate job is left running"}}) {
+        const bool managed = planted == InjectedBug::syncs_logs_too_soon ||
+                             planted == InjectedBug::spares_duplicates;
         FaultCounts tally;
         Strings broken;
         for (int seed = 0; seed < 300 && !has(broken, promise); ++seed) {
-            broken.push_back(simulate({seed, 1, -1, planted}, tally).violation);
+            broken.push_back(simulate({seed, 1, -1, planted, managed}, tally).violation);
         }
         CAPTURE(promise);
         CHECK(has(broken, promise));
