@@ -90,7 +90,7 @@ public:
         }
         std::ranges::sort(waiting_, {}, [](const Fetch& one) { return one.run->finished; });
         if (!waiting_.empty()) {
-            log_progress(fmt::format("reading {} log{} once more, for lines that came late",
+            log_progress(fmt::format("reading {} log{} again, to look for lines that arrived late",
                                      waiting_.size(), waiting_.size() == 1 ? "" : "s"));
         }
     }
@@ -213,8 +213,8 @@ private:
         } else if (rescore_run(*store_, *study_, *spec_, trial, run)) {
             changed_ = true;
             log_warning(fmt::format(
-                "trial {}: lines reached its log after the grace, so its result is corrected: {} "
-                "(it was {}); a longer {}.grace would have waited for them",
+                "trial {}: lines reached its log after the grace period, so its result is "
+                "corrected: {} (it was {}); a longer {}.grace would have waited for them",
                 trial.number, format_run_value(run), before, spec_->traits.section));
         }
     }

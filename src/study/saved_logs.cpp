@@ -60,7 +60,7 @@ void SavedLogs::promote(int trial, const Run& run) const {
     const fs::path to = folder_ / log_file_name(trial, run);
     if (from != to) {
         fs::rename(from, to);
-        // Where both were links to one file, that did nothing.
+        // The rename does nothing if both paths are links to the same file.
         fs::remove(from);
     }
 }

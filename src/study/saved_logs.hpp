@@ -9,20 +9,21 @@
 
 namespace ztune {
 
-/// The logs in a study's folder. A run's own file holds the stream that was read, unless a file
-/// with that stream's name is beside it, as it is for a moment when another stream is chosen.
+/// Finds the saved logs in a study's folder. A run's main log holds the stream that gave its
+/// result. While rescoring switches to another stream, a file with the stream's name may exist too,
+/// and that file takes precedence.
 class SavedLogs {
 public:
     explicit SavedLogs(fs::path folder);
 
-    /// Those of the program, in rank order, with the one that was read among them.
+    /// Returns the training program's streams in rank order. They always include `run.stream`.
     [[nodiscard]] Strings streams(const Platform& platform, const BaseJob& base, int trial,
                                   const Run& run) const;
     [[nodiscard]] fs::path path(int trial, const Run& run, const std::string& stream) const;
 
-    /// Call this before another stream is stored as the one that was read.
+    /// Gives the main log its stream's name too. Call this before storing a different `run.stream`.
     void link_to_stream_name(int trial, const Run& run) const;
-    /// And this afterwards.
+    /// Makes the file of `run.stream` the main log. Call this after storing the run.
     void promote(int trial, const Run& run) const;
 
 private:

@@ -8,22 +8,22 @@ namespace {
 
 constexpr std::size_t identical_value_limit = 5;
 
-AsyncSampler::Mode sampler_mode(const StudyContext& shop) {
-    if (!shop.threaded) {
+AsyncSampler::Mode sampler_mode(const StudyContext& context) {
+    if (!context.threaded) {
         return AsyncSampler::Mode::synchronous;
     }
-    return shop.parallelism() > 1 ? AsyncSampler::Mode::prefetch : AsyncSampler::Mode::on_demand;
+    return context.parallelism() > 1 ? AsyncSampler::Mode::prefetch : AsyncSampler::Mode::on_demand;
 }
 
-/// Whether `--retry` has asked for a result that the trial does not have yet.
+/// Returns whether `--retry` has asked for a result that the trial does not have yet.
 bool awaits_retry(const Trial& trial) {
     return !trial.has_result() && trial.runs.front().retried;
 }
 
 } // namespace
 
-Study::Study(StudyDeps equipment, Listener listener)
-    : context_(std::move(equipment)), listener_(std::move(listener)),
+Study::Study(StudyDeps deps, Listener listener)
+    : context_(std::move(deps)), listener_(std::move(listener)),
       sampler_(std::make_unique<Suggester>(*context_.spec, context_.study->seed,
                                            warm_start_histories(context_.study->warm_start)),
                sampler_mode(context_), static_cast<std::size_t>(context_.study->trials)),
@@ -56,11 +56,11 @@ Study::Study(StudyDeps equipment, Listener listener)
     context_.best = criteria_.best();
 }
 
-void Study::activate_trial(Trial& trial, bool fresh) {
+void Study::activate_trial(Trial& trial, bool is_new) {
     const auto run = std::ranges::find_if_not(trial.runs, &Run::is_cleaned_up);
     if (run != trial.runs.end()) {
         controllers_.try_emplace(run->job, context_, trial,
-                                 static_cast<std::size_t>(run - trial.runs.begin()), fresh);
+                                 static_cast<std::size_t>(run - trial.runs.begin()), is_new);
     } else if (!trial.has_result() && !is_feasible(*context_.spec, trial.point)) {
         log_note(
             fmt::format("trial {} ({}) is no longer in the space, so a new one takes its place",
@@ -76,7 +76,7 @@ void Study::activate_trial(Trial& trial, bool fresh) {
 }
 
 std::string Study::stop_reason() const {
-    // Only the time and the GPU-hours can keep a trial from being retried.
+    // Only the budget of time or GPU-hours can prevent a retry.
     if (!retries_.empty()) {
         return budget_decision_.reason;
     }
@@ -118,30 +118,30 @@ bool Study::is_done() const {
 }
 
 StudySnapshot Study::snapshot(Time now) const {
-    StudySnapshot glance;
-    glance.trials = trial_pointers(trials_);
-    for (const auto& [name, flight] : controllers_) {
-        glance.activities.push_back(flight.activity(now));
+    StudySnapshot snapshot;
+    snapshot.trials = trial_pointers(trials_);
+    for (const auto& [name, controller] : controllers_) {
+        snapshot.activities.push_back(controller.activity(now));
     }
-    std::ranges::sort(glance.activities, {},
+    std::ranges::sort(snapshot.activities, {},
                       [](const RunActivity& one) { return one.trial->number; });
-    glance.best = criteria_.best();
-    glance.planned = context_.study->trials;
+    snapshot.best = criteria_.best();
+    snapshot.planned = context_.study->trials;
     if (stop_reason().empty()) {
-        const auto fresh = glance.planned - (std::ssize(trials_) - dropped_trials_);
-        glance.to_start = static_cast<int>(std::ssize(retries_) + std::ssize(cancelled_) +
-                                           std::max<std::ptrdiff_t>(fresh, 0));
+        const auto new_trials = snapshot.planned - (std::ssize(trials_) - dropped_trials_);
+        snapshot.to_start = static_cast<int>(std::ssize(retries_) + std::ssize(cancelled_) +
+                                             std::max<std::ptrdiff_t>(new_trials, 0));
     }
-    glance.parallelism =
+    snapshot.parallelism =
         static_cast<int>(std::clamp<std::int64_t>(quota_.limit(), 1, parallelism()));
-    glance.halting = context_.halt != HaltMode::none;
-    return glance;
+    snapshot.halting = context_.halt != HaltMode::none;
+    return snapshot;
 }
 
 bool Study::has_free_slot() const {
     const auto busy = std::ranges::count_if(
         controllers_, [](const auto& entry) { return entry.second.occupies_slot(); });
-    // Until one job is accepted, a refusal means a wrong spec, and must leave nothing behind.
+    // Until one job is accepted, a rejection means a wrong spec and must leave no other job behind.
     return context_.halt == HaltMode::none &&
            busy < (context_.accepted_trial != nullptr ? context_.parallelism() : 1);
 }
@@ -154,34 +154,34 @@ std::int64_t Study::submitted_jobs() const {
 
 void Study::enforce_limits(Time now) {
     if (const Budget& budget = context_.spec->budget; budget.time || budget.gpu_hours) {
-        std::vector<const Run*> under_way;
-        bool known = true;
-        for (const auto& [name, flight] : controllers_) {
-            if (!flight.run().ended() && budget_.counts(flight.run())) {
-                under_way.push_back(&flight.run());
-                known = known && flight.is_up_to_date();
+        std::vector<const Run*> active_runs;
+        bool all_up_to_date = true;
+        for (const auto& [name, controller] : controllers_) {
+            if (!controller.run().ended() && budget_.counts(controller.run())) {
+                active_runs.push_back(&controller.run());
+                all_up_to_date = all_up_to_date && controller.is_up_to_date();
             }
         }
         const bool has_leader = criteria_.best() != nullptr && !criteria_.best()->baseline &&
                                 trials_[0].baseline && trials_[0].run().value;
         budget_decision_ =
-            budget_.check(under_way, now, 1 + (has_leader ? budget_.jobs_to_reserve() : 0));
+            budget_.check(active_runs, now, 1 + (has_leader ? budget_.jobs_to_reserve() : 0));
         const auto fits = [&](int jobs) {
-            return budget_.check(under_way, now, jobs).reason.empty();
+            return budget_.check(active_runs, now, jobs).reason.empty();
         };
         repeats_in_budget_ = int{fits(1)} + int{fits(2)};
-        // A job that an earlier process left may have ended long ago.
-        budget_decision_.exhausted = budget_decision_.exhausted && known;
+        // A job from an earlier process may have ended long ago, so wait for its status.
+        budget_decision_.exhausted = budget_decision_.exhausted && all_up_to_date;
     }
-    for (auto& [name, flight] : controllers_) {
-        const Run& run = flight.run();
+    for (auto& [name, controller] : controllers_) {
+        const Run& run = controller.run();
         const bool to_be_confirmed =
-            run.repeat > 0 || (flight.trial().baseline && context_.spec->confirms());
-        const bool needless =
+            run.repeat > 0 || (controller.trial().baseline && context_.spec->confirms());
+        const bool unneeded =
             (budget_decision_.exhausted && budget_.counts(run)) ||
-            (criteria_.has_met_target() && !to_be_confirmed && !awaits_retry(flight.trial()));
-        if (context_.halt != HaltMode::none || needless) {
-            flight.cancel(now);
+            (criteria_.has_met_target() && !to_be_confirmed && !awaits_retry(controller.trial()));
+        if (context_.halt != HaltMode::none || unneeded) {
+            controller.cancel(now);
         }
     }
 }
@@ -190,17 +190,17 @@ bool Study::start_next_job(Time now) {
     if (context_.halt != HaltMode::none || submitted_jobs() >= quota_.limit()) {
         return false;
     }
-    RunController* held = nullptr;
-    for (auto& [name, flight] : controllers_) {
-        if (flight.resubmit_time() &&
-            (held == nullptr || flight.resubmit_time() < held->resubmit_time())) {
-            held = &flight;
+    RunController* waiting = nullptr;
+    for (auto& [name, controller] : controllers_) {
+        if (controller.resubmit_time() &&
+            (waiting == nullptr || controller.resubmit_time() < waiting->resubmit_time())) {
+            waiting = &controller;
         }
     }
-    const bool room = has_free_slot();
-    const bool new_trial = room && stop_reason().empty();
-    if (held != nullptr && (held->resubmit_time() <= now || !new_trial)) {
-        held->resubmit(now);
+    const bool has_slot = has_free_slot();
+    const bool new_trial = has_slot && stop_reason().empty();
+    if (waiting != nullptr && (waiting->resubmit_time() <= now || !new_trial)) {
+        waiting->resubmit(now);
         return true;
     }
     const auto inputs_changed = [&] {
@@ -213,7 +213,7 @@ bool Study::start_next_job(Time now) {
     if (new_trial && (start_trial(now) || !space_exhausted_)) {
         return !awaits_point_;
     }
-    const auto next = room ? next_repeat() : std::nullopt;
+    const auto next = has_slot ? next_repeat() : std::nullopt;
     Trial* const trial = next ? &trials_.at(static_cast<std::size_t>(next->trial)) : nullptr;
     if (!next || !std::ranges::all_of(trial->runs, &Run::is_cleaned_up) || inputs_changed()) {
         return false;
@@ -228,19 +228,20 @@ bool Study::start_trial(Time now) {
         start_run(trials_.at(static_cast<std::size_t>(number)), 0, now);
         return true;
     }
-    auto answer = sampler_.try_ask(now);
-    awaits_point_ = !answer;
-    space_exhausted_ = answer && !answer->point;
-    if (!answer || !answer->point) {
+    auto suggestion = sampler_.try_ask(now);
+    awaits_point_ = !suggestion;
+    space_exhausted_ = suggestion && !suggestion->point;
+    if (!suggestion || !suggestion->point) {
         return false;
     }
     const Point defaults = default_point(context_.spec->space);
     const bool baseline =
-        trials_.empty() && std::ranges::all_of(answer->point->values, [&](const auto& one) {
+        trials_.empty() && std::ranges::all_of(suggestion->point->values, [&](const auto& one) {
             return has(defaults.values, one);
         });
-    sampler_.tell(trials_.size(), {*answer->point, Observation::Outcome::pending, 0, {}});
-    trials_.push_back({static_cast<int>(trials_.size()), std::move(*answer->point), baseline, {}});
+    sampler_.tell(trials_.size(), {*suggestion->point, Observation::Outcome::pending, 0, {}});
+    trials_.push_back(
+        {static_cast<int>(trials_.size()), std::move(*suggestion->point), baseline, {}});
     start_run(trials_.back(), 0, now);
     return true;
 }
@@ -251,37 +252,38 @@ void Study::start_run(Trial& trial, int repeat, Time now) {
     context_.writer.commit(trial);
     context_.pruner.update(trial);
     activate_trial(trial, true);
-    RunController& flight = controllers_.at(run.job);
-    step_run(flight, now, [&] { flight.advance(now); });
+    RunController& controller = controllers_.at(run.job);
+    step_run(controller, now, [&] { controller.advance(now); });
 }
 
-void Study::step_run(RunController& flight, Time now, const std::function<void()>& act) {
-    Trial& trial = flight.trial();
-    const bool had_ended = flight.run().ended();
-    const bool lacked_room = flight.is_over_quota();
+void Study::step_run(RunController& controller, Time now, const std::function<void()>& act) {
+    Trial& trial = controller.trial();
+    const bool had_ended = controller.run().ended();
+    const bool was_over_quota = controller.is_over_quota();
     try {
         act();
     } catch (const FirstJobRejected&) {
         context_.writer.erase_trials();
         throw;
     }
-    if (!lacked_room && flight.is_over_quota()) {
+    if (!was_over_quota && controller.is_over_quota()) {
         quota_.on_rejection(submitted_jobs(), now);
     }
-    if (!had_ended && flight.run().ended()) {
-        on_run_ended(flight);
+    if (!had_ended && controller.run().ended()) {
+        on_run_ended(controller);
     }
-    if (flight.run().is_cleaned_up()) {
-        controllers_.erase(flight.run().job);
-        // A rerun has waited for this, except where `stop` goes back over jobs that were kept.
+    if (controller.run().is_cleaned_up()) {
+        controllers_.erase(controller.run().job);
+        // The trial's next run has waited for this cleanup, so it is new. That is not certain in
+        // `ztune stop`, which also revisits the jobs that were kept.
         activate_trial(trial, !std::ranges::all_of(trial.runs, &Run::ended) &&
                                   context_.halt != HaltMode::stop);
     }
 }
 
-void Study::on_run_ended(RunController& flight) {
-    const Trial& trial = flight.trial();
-    const Run& run = flight.run();
+void Study::on_run_ended(RunController& controller) {
+    const Trial& trial = controller.trial();
+    const Run& run = controller.run();
     budget_.add(run);
     context_.walltime.add(run);
     context_.pruner.update(trial);
@@ -320,8 +322,8 @@ void Study::warn_if_identical(const Trial& latest, const Run& run) const {
 void Study::advance(Time now) {
     enforce_limits(now);
     for (auto entry = controllers_.begin(); entry != controllers_.end();) {
-        RunController& flight = (entry++)->second;
-        step_run(flight, now, [&] { flight.advance(now); });
+        RunController& controller = (entry++)->second;
+        step_run(controller, now, [&] { controller.advance(now); });
     }
     if (controllers_.empty() && !cancel_error_.empty()) {
         throw BackendDown(cancel_error_);
@@ -341,8 +343,8 @@ void Study::advance(Time now) {
 }
 
 void Study::checkpoint(Time now) {
-    for (auto& [name, flight] : controllers_) {
-        flight.checkpoint(now);
+    for (auto& [name, controller] : controllers_) {
+        controller.checkpoint(now);
     }
     context_.writer.flush();
 }
@@ -370,15 +372,15 @@ void Study::handle_event(const Event& event, Time now) {
 
 Duration Study::idle_time(Time now) const {
     Duration idle = std::chrono::minutes(1);
-    const auto heed = [&](std::optional<Time> due) {
+    const auto wake_by = [&](std::optional<Time> due) {
         idle = std::min(idle, due.value_or(now + idle) - now);
     };
-    for (const auto& [name, flight] : controllers_) {
-        heed(flight.due());
+    for (const auto& [name, controller] : controllers_) {
+        wake_by(controller.due());
     }
-    heed(context_.writer.due());
-    heed(quota_.due());
-    heed(awaits_point_ ? sampler_.due() : std::nullopt);
+    wake_by(context_.writer.due());
+    wake_by(quota_.due());
+    wake_by(awaits_point_ ? sampler_.due() : std::nullopt);
     return idle;
 }
 

@@ -13,8 +13,8 @@ bool share_a_device(const std::string& one, const std::string& other) {
 
 } // namespace
 
-StudyContext::StudyContext(StudyDeps equipment)
-    : StudyDeps(std::move(equipment)), origin(spec->platform->database_origin(store->path())),
+StudyContext::StudyContext(StudyDeps deps)
+    : StudyDeps(std::move(deps)), origin(spec->platform->database_origin(store->path())),
       writer(*store, study->id), pruner(*spec, study->trials) {}
 
 int StudyContext::parallelism() const {
@@ -39,7 +39,7 @@ bool StudyContext::assign_gpus(Run& run) {
     }
     assigned_gpus.erase(run.job);
     run.devices.clear();
-    // An entry that is listed twice can be lent twice. The least used goes first.
+    // An entry that is listed twice can be assigned twice. The least used entry is chosen first.
     std::ptrdiff_t fewest = std::ssize(gpus);
     Strings taken = gpus_taken && !gpus.empty() ? gpus_taken() : Strings{};
     for (const auto& [job, devices] : assigned_gpus) {

@@ -9,38 +9,37 @@
 
 namespace ztune {
 
-/// A study that halts starts nothing, and cancels the jobs that have not ended.
+/// A halting study starts nothing, and cancels the jobs that have not ended.
 enum class HaltMode : std::uint8_t {
     none,
     cancel,
-    stop, ///< it also removes every job, whatever `cleanup` says
+    stop, ///< The study also removes every job, whatever `cleanup` says.
 };
 
-/// What a study is given to run with. All must outlive it.
+/// The dependencies of a study. The objects that they point to must outlive the study.
 struct StudyDeps {
     const Spec* spec = nullptr;
     const StudyRecord* study = nullptr;
-    /// Null where it only halts.
+    /// Null if the study only halts.
     const JobBuilder* builder = nullptr;
     Store* store = nullptr;
     Backend* backend = nullptr;
     std::filesystem::path logs;
     HaltMode halt = HaltMode::none;
-    /// Points are worked out on another thread.
+    /// The sampler runs on another thread.
     bool threaded = true;
-    /// Returns a message that names a script or config file which has changed since the baseline
-    /// ran, or nothing. No job starts while it returns one. It may be unset.
+    /// If set, returns a message that names a script or config file that has changed since the
+    /// baseline ran, or an empty string. No job starts while it returns a message.
     std::function<std::string()> changed_input = {}; // NOLINT(readability-redundant-member-init)
     /// Follows the study's id in the names of new jobs. See `new_name_suffix`.
     std::string name_suffix = {}; // NOLINT(readability-redundant-member-init)
-    /// Returns the entries of `job.local.gpus` that the jobs of a lost database hold. It may be
-    /// unset.
+    /// If set, returns the entries of `job.local.gpus` that the jobs of a lost database hold.
     std::function<Strings()> gpus_taken = {}; // NOLINT(readability-redundant-member-init)
 };
 
 /// What all the runs of a study share.
 struct StudyContext : StudyDeps {
-    explicit StudyContext(StudyDeps equipment);
+    explicit StudyContext(StudyDeps deps);
 
     /// The `JobRef::origin` of the study's jobs.
     std::string origin;
@@ -48,7 +47,7 @@ struct StudyContext : StudyDeps {
     StudyPruner pruner;
     WalltimeEstimator walltime;
     ReadingUnits units;
-    /// The entries of `job.local.gpus` that jobs have, by job.
+    /// The entry of `job.local.gpus` that each job holds, by job name.
     std::map<std::string, std::string> assigned_gpus;
     int hooks_running = 0;
     /// The back end has answered this process.
@@ -58,15 +57,15 @@ struct StudyContext : StudyDeps {
     /// The best trial so far, if there is one.
     const Trial* best = nullptr;
 
-    /// Someone is probably waiting, and should soon hear of an outage.
+    /// Returns whether a user is probably waiting, and so should learn of an outage soon.
     [[nodiscard]] bool should_fail_fast() const {
         return !backend_reached || halt != HaltMode::none;
     }
-    /// How many jobs may be under way.
+    /// Returns how many jobs may be active at once.
     [[nodiscard]] int parallelism() const;
-    /// The trial's next attempt at a repeat, not yet stored.
+    /// Returns the trial's next attempt at a repeat, which is not stored yet.
     [[nodiscard]] Run next_run(const Trial& trial, int repeat, Time now) const;
-    /// Gives the run its `devices`, if it needs any and has none. False while none are free.
+    /// Sets the run's `devices` if it needs GPUs and has none. Returns false while none are free.
     bool assign_gpus(Run& run);
 };
 

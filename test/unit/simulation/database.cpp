@@ -38,24 +38,25 @@ void check_run(const Spec& spec, const FakeCluster& cluster, const fs::path& log
         return;
     }
     const std::int64_t x = trial.point.values.at(0).second.integer();
-    // Its readings outweigh its fate, unless it was deleted before they were saved, or was
-    // past its timeout and had to be stopped although its log could not be had.
+    // A job with enough readings for `stop_after` is complete, even if it would have failed. The
+    // exceptions are a job that was deleted before its log was saved, and one that timed out and
+    // had to be stopped without its log.
     const bool log_may_be_gone =
         job->deleted ||
         (job->expected_failure() == FailureReason::timeout && job->failed_collections >= 2);
     const bool has_enough = stops_after && job->expected_failure() != FailureReason::cannot_start &&
                             (run.value || !log_may_be_gone);
-    const auto fate = has_enough ? std::nullopt : job->expected_failure();
+    const auto failure = has_enough ? std::nullopt : job->expected_failure();
     // A create is at most a minute late, and a job queues for at most 46 seconds.
-    expect(fate == FailureReason::cannot_start || job->start - run.submitted <= 106s,
+    expect(failure == FailureReason::cannot_start || job->start - run.submitted <= 106s,
            "a job's wait in the queue is counted from its submit");
     expect((run.retried || &run == trial.last_attempt(run.repeat)) && job->x == x,
            "a trial has one result, of its own point");
-    expect(fate || !job->collected_early || run.value == static_cast<double>(x),
+    expect(failure || !job->collected_early || run.value == static_cast<double>(x),
            "a log line that arrives late corrects the value");
-    expect(fate ? run.failed_by(*fate) && !run.value : run.value == static_cast<double>(x),
+    expect(failure ? run.failed_by(*failure) && !run.value : run.value == static_cast<double>(x),
            "the result is the job's");
-    expect(fate || read_file(logs / log_file_name(trial.number, run), 1000) == job->full_log(),
+    expect(failure || read_file(logs / log_file_name(trial.number, run), 1000) == job->full_log(),
            "the saved log is the job's");
 }
 
@@ -127,16 +128,16 @@ void Database::check_creation(const Spec& spec, const FakeCluster& cluster,
     expect(live < spec.parallel, "no more jobs run than parallel allows");
 }
 
-void Database::check_ending(const FakeJob& job, const std::vector<Time>& orders) const {
+void Database::check_ending(const FakeJob& job, const std::vector<Time>& cancel_times) const {
     const std::vector<Trial> trials = this->trials();
     const Run* const run = find_run(trials, job.ref);
     const bool withdrawn = job.over_quota_until && run != nullptr && run->job_id.empty();
     expect(withdrawn || (run != nullptr && run->ended()),
            "a result is stored before its job is removed");
     if (run->state == RunState::cancelled && !run->job_id.empty()) {
-        const Time order =
-            *std::prev(std::ranges::upper_bound(orders, run->finished.value_or(Time())));
-        expect(!job.has_ended(order), "a job that had ended is counted, not cancelled");
+        const Time cancel_time =
+            *std::prev(std::ranges::upper_bound(cancel_times, run->finished.value_or(Time())));
+        expect(!job.has_ended(cancel_time), "a job that had ended is counted, not cancelled");
     }
 }
 
@@ -186,9 +187,10 @@ void Database::check_results(const Spec& spec, const FakeCluster& cluster) const
             trials, [&](const Trial& other) { return spec.ranking().beats(other, &trial); });
         const Run& last = trial.runs.back();
         const int rounds = trial.run().value && better < 3 ? spec.confirm : 0;
-        const bool is_out = last.repeat > 0 && !last.value && !last.failed_by(FailureReason::lost);
+        const bool is_eliminated =
+            last.repeat > 0 && !last.value && !last.failed_by(FailureReason::lost);
         expect(spec.confirm_auto || history_changed || last.repeat == rounds ||
-                   (is_out && last.repeat < rounds),
+                   (is_eliminated && last.repeat < rounds),
                "the leaders, and no others, are repeated as often as confirm says");
         const auto point = suggest(spec, plan.seed, history);
         expect(spec.parallel > 1 || history_changed || (point && point->key() == trial.point.key()),

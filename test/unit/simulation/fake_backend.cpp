@@ -44,11 +44,11 @@ void FakeBackend::submit(const JobRef& job, const Submission& submission) {
         if (faults_->injects("over quota", 0.05)) {
             return Event{job.name, Fault{Fault::Kind::over_quota, "no room"}};
         }
-        const FakeJob* const made = cluster_->create(job, x);
-        // The quota is checked before the name, and the job that exists may fill it.
-        const auto refusal = x % 2 == 0 ? Fault::Kind::over_quota : Fault::Kind::transient;
-        return made != nullptr ? Event{job.name, Accepted{made->ref.id}}
-                               : Event{job.name, Fault{refusal, "it exists"}};
+        const FakeJob* const created = cluster_->create(job, x);
+        // A server checks the quota before the name, and the existing job may fill the quota.
+        const auto fault = x % 2 == 0 ? Fault::Kind::over_quota : Fault::Kind::transient;
+        return created != nullptr ? Event{job.name, Accepted{created->ref.id}}
+                                  : Event{job.name, Fault{fault, "it exists"}};
     });
 }
 
@@ -144,15 +144,15 @@ bool FakeBackend::cancel_duplicates(const std::vector<JobRef>& settled) {
 }
 
 void FakeBackend::poll_watched_jobs() {
-    const auto refusal = maybe_fault();
-    events_[""].push_back(refusal ? Event{"", *refusal} : Event{"", Done{}});
-    if (refusal && bug_ != InjectedBug::treats_outage_as_loss) {
+    const auto fault = maybe_fault();
+    events_[""].push_back(fault ? Event{"", *fault} : Event{"", Done{}});
+    if (fault && bug_ != InjectedBug::treats_outage_as_loss) {
         return;
     }
     for (auto& [name, watch] : watched_) {
         const FakeJob* const job = cluster_->find(name);
         JobStatus status;
-        if (refusal || job == nullptr || job->ref.id != watch.id) {
+        if (fault || job == nullptr || job->ref.id != watch.id) {
             status.phase = JobStatus::Phase::ended;
             status.failure = {FailureReason::lost, "deleted"};
         } else {
@@ -161,7 +161,7 @@ void FakeBackend::poll_watched_jobs() {
                 send_log(*job, "", watch.offset);
             }
             if (!std::exchange(watch.wants_fresh, false) && status.started &&
-                faults_->injects("stale news", 0.1)) {
+                faults_->injects("stale status", 0.1)) {
                 status.phase = JobStatus::Phase::running;
                 status.run_time = 1h;
                 status.failure.reset();

@@ -4,7 +4,7 @@
 
 namespace ztune::simulation {
 
-/// A mistake that the checks must notice.
+/// A bug that the checks must notice.
 enum class InjectedBug : std::uint8_t {
     none,
     deletes_before_recording,
@@ -18,12 +18,12 @@ enum class InjectedBug : std::uint8_t {
     spares_duplicates,
 };
 
-/// One process's back end. It crashes, loses requests and answers, and delivers different jobs'
-/// events late and in any order.
+/// The back end of one process. It crashes, loses requests and answers, and delivers the events of
+/// different jobs late and in any order.
 class FakeBackend : public Backend {
 public:
-    FakeBackend(FakeCluster& cluster, FaultInjector& chance, InjectedBug planted)
-        : cluster_(&cluster), faults_(&chance), bug_(planted) {}
+    FakeBackend(FakeCluster& cluster, FaultInjector& faults, InjectedBug bug)
+        : cluster_(&cluster), faults_(&faults), bug_(bug) {}
 
     void submit(const JobRef& job, const Submission& submission) override;
     void find(const JobRef& job) override;
@@ -47,7 +47,7 @@ private:
 
     void maybe_crash();
     std::optional<Fault> maybe_fault();
-    /// Carries a request out, or not, and answers it, or not.
+    /// Sends a request about a job. The request or its answer may be lost.
     void request(const JobRef& job, const std::function<Event()>& act);
     /// The same, for a request that need not concern one job.
     void send(const std::string& name, const std::function<Event()>& act);
@@ -60,7 +60,7 @@ private:
     FaultInjector* faults_;
     InjectedBug bug_;
     std::map<std::string, Watch> watched_;
-    /// By job: those that are on their way.
+    /// The events that are not delivered yet, by job.
     std::map<std::string, std::deque<Event>> events_;
 };
 

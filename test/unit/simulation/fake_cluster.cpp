@@ -28,7 +28,7 @@ bool FakeJob::is_live(Time now) const {
 }
 
 std::string FakeJob::full_log() const {
-    // The early reading is what a value taken too soon would be.
+    // A value that is read too soon is -1.
     return fmt::format("{}\nvalue: -1\nworking\nvalue: {}\n", ref.id, x);
 }
 
@@ -118,13 +118,14 @@ const FakeJob* FakeCluster::add(const JobRef& ref, std::int64_t x, Time when) {
     job.ref = {ref.name, fmt::format("id{}", jobs_.size()), ref.trial};
     job.x = x;
     job.forced_to_fail = fails_jobs;
-    const auto fate = job.expected_failure();
-    job.prints_all = endless_jobs_print_ && fate == FailureReason::timeout;
+    const auto failure = job.expected_failure();
+    job.prints_all = endless_jobs_print_ && failure == FailureReason::timeout;
     if (faults_->injects("no room for pods", 0.1)) {
         job.over_quota_until = when += faults_->up_to(40s);
     }
-    job.start = fate == FailureReason::cannot_start ? when + 1000h : when + faults_->up_to(6s);
-    job.end = job.start + (fate == FailureReason::timeout ? Duration(1000h) : faults_->up_to(20s));
+    job.start = failure == FailureReason::cannot_start ? when + 1000h : when + faults_->up_to(6s);
+    job.end =
+        job.start + (failure == FailureReason::timeout ? Duration(1000h) : faults_->up_to(20s));
     if (is_managed_service && faults_->below(2) == 0) {
         job.log_lag = faults_->up_to(max_log_lag);
     }

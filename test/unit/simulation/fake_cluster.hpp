@@ -14,29 +14,29 @@ struct FakeJob {
     std::int64_t x = 0;
     Time start;
     Time end;
-    /// A quota has no room for its pods until then.
+    /// A quota rejects the job's pods until this time.
     std::optional<Time> over_quota_until;
-    /// Though it never ends, it prints its whole log.
+    /// The job prints its full log, although it never ends.
     bool prints_all = false;
     std::optional<Time> evicted;
-    /// By someone else.
+    /// Someone other than ztune deleted the job.
     bool deleted = false;
     bool stopped = false;
     bool removed = false;
-    /// How many requests for its whole log have failed.
+    /// How many `collect` requests for the job have failed.
     int failed_collections = 0;
-    /// It was made while a passing fault failed every job.
+    /// The job was created while `FakeCluster::fails_jobs` was set.
     bool forced_to_fail = false;
     /// The last line of its log becomes readable this long after the job ends.
     Duration log_lag{};
     /// Its log was collected before the last line was readable.
     bool collected_early = false;
 
-    /// How it fails without ztune's or the cluster's doing, if it does.
+    /// Returns how the job fails if neither ztune nor the cluster disturbs it.
     [[nodiscard]] std::optional<FailureReason> expected_failure() const;
     [[nodiscard]] bool exists() const { return !deleted && !removed; }
     [[nodiscard]] bool has_ended(Time now) const { return !evicted && end <= now; }
-    /// It holds resources, as an evicted job's other pods and a sidecar do too.
+    /// Returns whether the job holds resources. An evicted job's other pods and a sidecar count.
     [[nodiscard]] bool is_live(Time now) const;
     [[nodiscard]] bool is_log_lagging(Time now) const {
         return has_ended(now) && now < end + log_lag;
@@ -48,18 +48,18 @@ struct FakeJob {
 
 constexpr Duration max_log_lag = std::chrono::seconds(30);
 
-/// Jobs as a service keeps them: they outlast every process that talks to it.
+/// The jobs of a simulated cluster. They outlive each ztune process.
 class FakeCluster {
 public:
-    /// One unnamed stream can be read as it grows; named ones only whole.
-    FakeCluster(FaultInjector& chance, Strings streams, bool endless_jobs_print)
-        : faults_(&chance), streams_(std::move(streams)), endless_jobs_print_(endless_jobs_print) {}
+    /// A single unnamed stream can be read while it grows. Named streams can only be collected.
+    FakeCluster(FaultInjector& faults, Strings streams, bool endless_jobs_print)
+        : faults_(&faults), streams_(std::move(streams)), endless_jobs_print_(endless_jobs_print) {}
 
     [[nodiscard]] Time now() const { return now_; }
     [[nodiscard]] const Strings& streams() const { return streams_; }
     [[nodiscard]] const std::deque<FakeJob>& jobs() const { return jobs_; }
     [[nodiscard]] bool is_reachable() const { return now_ >= outage_until_; }
-    /// Null unless it exists.
+    /// Returns null if no such job exists.
     FakeJob* find(const std::string& name);
     /// Returns the job whose log can be read, or null. A managed service keeps the logs of jobs
     /// that are gone.
@@ -68,10 +68,10 @@ public:
     [[nodiscard]] const Strings& duplicates() const { return duplicates_; }
 
     void advance(Duration time);
-    /// Null where the name is taken.
+    /// Returns null if the name is taken.
     const FakeJob* create(const JobRef& ref, std::int64_t x);
-    /// The request is held up on its way. It arrives within a minute, and before any other that
-    /// names the job is carried out, a `find` excepted.
+    /// Delays a create request. It arrives within a minute, and before any other request for that
+    /// job except `find`.
     void create_late(const JobRef& ref, std::int64_t x);
     void end_job(const JobRef& ref, bool remove);
     /// Stops every job that has the name of `ref` and another id.

@@ -8,41 +8,42 @@
 
 namespace ztune::simulation {
 
-/// The process was killed.
+/// Thrown to simulate that the process was killed.
 struct Crash {};
 
-/// A promise was broken.
+/// Thrown when an invariant does not hold.
 struct Violation {
     std::string what;
 };
 
-inline void expect(bool holds, std::string_view promise) {
+inline void expect(bool holds, std::string_view invariant) {
     if (!holds) {
-        throw Violation{std::string(promise)};
+        throw Violation{std::string(invariant)};
     }
 }
 
-/// How often each kind of trouble struck.
+/// How often each kind of fault was injected.
 using FaultCounts = std::map<std::string, long>;
 
 /// Decides, from a seed, everything that goes wrong in one schedule.
 class FaultInjector {
 public:
-    /// `trouble` scales every risk. The process also dies at the point numbered `fatal_point`.
-    FaultInjector(int seed, double trouble, long fatal_point, FaultCounts& tally)
-        : random_(seed, 1), fault_rate_(trouble), crash_at_(fatal_point), counts_(&tally) {}
+    /// `fault_rate` scales every probability. The process also crashes at the crash point whose
+    /// number is `crash_at`.
+    FaultInjector(int seed, double fault_rate, long crash_at, FaultCounts& counts)
+        : random_(seed, 1), fault_rate_(fault_rate), crash_at_(crash_at), counts_(&counts) {}
 
-    bool injects(const char* what, double risk) {
-        const bool struck = random_.uniform() < risk * fault_rate_;
-        if (struck) {
+    bool injects(const char* what, double probability) {
+        const bool injected = random_.uniform() < probability * fault_rate_;
+        if (injected) {
             ++(*counts_)[what];
         }
-        return struck;
+        return injected;
     }
 
-    /// Each write to the database and each side of a call is such a point.
-    bool crashes_here(const char* what, double risk) {
-        crashed_ = crashed_ || crash_points_++ == crash_at_ || injects(what, risk);
+    /// Marks a crash point. There is one at each database write, and before and after each request.
+    bool crashes_here(const char* what, double probability) {
+        crashed_ = crashed_ || crash_points_++ == crash_at_ || injects(what, probability);
         return crashed_;
     }
     void restart() { crashed_ = false; }

@@ -10,13 +10,13 @@ namespace {
 
 FaultInjector* active_injector = nullptr;
 
-bool should_fail(bool needs_room) {
+bool should_fail(bool needs_space) {
     if (active_injector->crashes_here("crash in a write", 0.002)) {
         errno = EIO;
         return true;
     }
     errno = ENOSPC;
-    return needs_room && active_injector->injects("full disk", 0.0005);
+    return needs_space && active_injector->injects("full disk", 0.0005);
 }
 
 ssize_t faulty_pwrite(int file, const void* bytes, std::size_t size, off_t offset) {
@@ -44,8 +44,8 @@ template <typename Function> void replace_syscall(const char* name, Function* fu
 
 } // namespace
 
-FaultyDisk::FaultyDisk(FaultInjector& chance) {
-    active_injector = &chance;
+FaultyDisk::FaultyDisk(FaultInjector& faults) {
+    active_injector = &faults;
     replace_syscall("pwrite", faulty_pwrite);
     replace_syscall("pwrite64", faulty_pwrite);
     replace_syscall("write", faulty_write);

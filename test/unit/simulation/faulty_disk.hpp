@@ -1,19 +1,15 @@
 #pragma once
 
 #include "simulation/fault_injector.hpp"
+#include "util/non_copyable.hpp"
 
 namespace ztune::simulation {
 
-/// While this lives, SQLite's own writes can meet a full disk, or be the last thing that the
-/// process does: none after that one reaches the file, so the next process finds half a
-/// transaction.
-class FaultyDisk {
+/// While this object exists, SQLite's writes can hit a full disk or a crash. After a crash, no
+/// write reaches the file, so the next process finds half a transaction.
+class FaultyDisk : NonCopyable {
 public:
-    explicit FaultyDisk(FaultInjector& chance);
-    FaultyDisk(const FaultyDisk&) = delete;
-    FaultyDisk& operator=(const FaultyDisk&) = delete;
-    FaultyDisk(FaultyDisk&&) = delete;
-    FaultyDisk& operator=(FaultyDisk&&) = delete;
+    explicit FaultyDisk(FaultInjector& faults);
     ~FaultyDisk();
 };
 

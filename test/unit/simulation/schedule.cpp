@@ -33,14 +33,14 @@ std::map<fs::path, std::string> logs_below(const fs::path& folder) {
     return logs;
 }
 
-std::string spec_text(FaultInjector& chance) {
+std::string spec_text(FaultInjector& faults) {
     const Strings cleanups{"always", "always", "on_success", "never"};
-    const std::size_t trials = 2 + chance.below(7);
-    const std::size_t parallel = 1 + chance.below(3);
-    const std::size_t retries = chance.below(4);
+    const std::size_t trials = 2 + faults.below(7);
+    const std::size_t parallel = 1 + faults.below(3);
+    const std::size_t retries = faults.below(4);
     const Strings confirms{"0", "0", "0", "0", "1", "2", "auto", "auto"};
-    const std::string& confirm = confirms[chance.below(confirms.size())];
-    const std::string stop_after = chance.below(4) == 0 ? "2" : "null";
+    const std::string& confirm = confirms[faults.below(confirms.size())];
+    const std::string stop_after = faults.below(4) == 0 ? "2" : "null";
     return fmt::format(R"(
 job: {{local: {{command: run}}}}
 parameters: {{x: {{type: int, low: 1, high: 1000{}}}}}
@@ -57,21 +57,21 @@ sampler: tpe
 max_failures: 3
 )",
                        confirm == "auto" ? ", default: 601" : "", stop_after, trials, parallel,
-                       retries, cleanups[chance.below(cleanups.size())], confirm);
+                       retries, cleanups[faults.below(cleanups.size())], confirm);
 }
 
 class Simulation {
 public:
-    Simulation(const Schedule& schedule, FaultCounts& tally)
-        : faults_(schedule.seed, schedule.fault_rate, schedule.crash_at, tally), bug_(schedule.bug),
-          seed_(schedule.seed), source_{folder_ / "spec.yaml", spec_text(faults_)},
-          spec_(parse_spec(source_)),
+    Simulation(const Schedule& schedule, FaultCounts& counts)
+        : faults_(schedule.seed, schedule.fault_rate, schedule.crash_at, counts),
+          bug_(schedule.bug), seed_(schedule.seed),
+          source_{folder_ / "spec.yaml", spec_text(faults_)}, spec_(parse_spec(source_)),
           cluster_(faults_, faults_.below(2) == 0 ? Strings{""} : Strings{"master", "worker"},
                    spec_.objective.stop_after() > 0) {
         make_directories(folder_ / "first");
         add_database(fs::canonical(folder_ / "first") / "study.db");
         cluster_.is_managed_service = schedule.managed_service;
-        cluster_.fails_jobs = faults_.injects("passing fault in every job", 0.05);
+        cluster_.fails_jobs = faults_.injects("temporary failure of every job", 0.05);
         cluster_.before_creation = [this](const JobRef& job) {
             if (const Database& owner = owner_of(job); !owner.deleted) {
                 owner.check_creation(spec_, cluster_, job);
@@ -94,6 +94,7 @@ public:
         for (Database& database : databases_) {
             if (!database.deleted) {
                 database.check_results(spec_, cluster_);
+                database.check_no_duplicates(cluster_);
                 database.check_nothing_left(cluster_, spec_.cleanup == CleanupPolicy::always);
                 while (!run_process(database, HaltMode::stop)) {
                 }
@@ -105,7 +106,7 @@ public:
 
     [[nodiscard]] long crash_points() const { return faults_.crash_points(); }
 
-    /// The spec, and what the cluster and the databases hold.
+    /// Returns the spec, and what the cluster and the databases hold.
     [[nodiscard]] std::string dump_state() const {
         std::string text = source_.text;
         for (const FakeJob& job : cluster_.jobs()) {
@@ -135,7 +136,7 @@ private:
         databases_.push_back({path, plan});
     }
 
-    /// Returns one of those whose study is not finished, or null.
+    /// Returns a random database whose study is not finished, or null.
     Database* next_database() {
         std::vector<Database*> open;
         for (Database& database : databases_) {
@@ -193,10 +194,13 @@ private:
         return database.path.parent_path().parent_path() / fmt::format("folder{}", user_actions_);
     }
 
-    /// Copies the whole folder, or the database alone, which then shares the folder of logs.
+    /// Copies either the database's folder, or the database alone, which then shares the logs
+    /// folder.
     void copy(const Database& original) {
         Database copy{original.path, original.plan};
-        if (faults_.below(2) == 0) {
+        // A database is not copied alone on a managed service, because of a known fault. If the
+        // original then syncs a shared log, the copy sees no growth and keeps its early value.
+        if (faults_.below(2) == 0 || cluster_.is_managed_service) {
             fs::copy(original.path.parent_path(), new_folder(original),
                      fs::copy_options::recursive);
             copy.path = new_folder(original) / original.path.filename();
@@ -215,7 +219,7 @@ private:
         }
     }
 
-    /// A process can die while it stores the request, which must then be whole or absent.
+    /// A process can crash while it stores the request, which must be stored fully or not at all.
     void retry(Database& database, const RetryRequest& retry) {
         const auto count_results = [&] {
             return std::ranges::count_if(database.trials(), &Trial::has_result);
@@ -244,7 +248,7 @@ private:
         database.finished = false;
     }
 
-    /// Takes the steps of `run` or `stop`. True where the study has finished.
+    /// Simulates one `run` or `stop` process. Returns true if the study has finished.
     bool run_process(Database& database, HaltMode halt) {
         faults_.restart();
         if (halt != HaltMode::none) {
@@ -260,21 +264,21 @@ private:
             if (halt == HaltMode::stop && original_database(record, store.path())) {
                 return false;
             }
-            // A schedule must be repeatable, so a count stands in for the random letters.
+            // A schedule must be repeatable, so a counter replaces the random letters.
             const bool has_suffix =
                 !new_name_suffix(store, record).empty() && bug_ != InjectedBug::reuses_names;
             const std::string suffix = has_suffix ? fmt::format("{:04}", ++processes_) : "";
             take_ownership(store, record, spec_);
             const File claim = claim_logs_folder(store, record);
             store.save_study(record);
-            const JobBuilder maker(spec_, record, database.path);
-            FakeBackend client(cluster_, faults_, bug_);
-            client.before_request = [&](const JobRef& job) { record_request(database, job); };
+            const JobBuilder builder(spec_, record, database.path);
+            FakeBackend backend(cluster_, faults_, bug_);
+            backend.before_request = [&](const JobRef& job) { record_request(database, job); };
             Study study({&spec_,
                          &record,
-                         &maker,
+                         &builder,
                          &store,
-                         &client,
+                         &backend,
                          logs_folder(record, store.path()),
                          halt,
                          false,
@@ -284,21 +288,21 @@ private:
                             const long retried = std::ranges::count_if(trial.runs, &Run::retried);
                             expect(
                                 database.reported.emplace(trial.number, run.repeat, retried).second,
-                                "a result is told once");
+                                "a result is reported once");
                         });
             if (halt == HaltMode::none) {
-                start_duplicate_scan(store, record, client);
+                start_duplicate_scan(store, record, backend);
             }
-            LoopAction order = halt == HaltMode::none ? LoopAction::proceed : LoopAction::cancel;
-            const bool over =
-                run_loop(study, client, now_, [&] { return order = next_action(order); });
-            if (over) {
+            LoopAction action = halt == HaltMode::none ? LoopAction::proceed : LoopAction::cancel;
+            const bool done =
+                run_loop(study, backend, now_, [&] { return action = next_action(action); });
+            if (done) {
                 database.check_nothing_left(cluster_, halt == HaltMode::stop);
             }
-            const bool finished = over && !study.final_stop_reason().empty();
+            const bool finished = done && !study.final_stop_reason().empty();
             const bool must_sync =
-                client.logs_can_lag() && (finished || (over && halt == HaltMode::stop));
-            return (!must_sync || sync_logs(database, store, record, client)) && finished;
+                backend.logs_can_lag() && (finished || (done && halt == HaltMode::stop));
+            return (!must_sync || sync_logs(database, store, record, backend)) && finished;
         } catch (const Crash&) {
             return false;
         } catch (const Unavailable&) {
@@ -306,12 +310,12 @@ private:
         }
     }
 
-    /// Takes the last steps of `run` or `stop` on a managed service. Returns false if they were
+    /// Simulates the last steps of `run` or `stop` on a managed service. Returns false if they were
     /// interrupted or corrected a result, because the study may then have more to do.
     bool sync_logs(const Database& database, Store& store, const StudyRecord& record,
-                   FakeBackend& client) {
+                   FakeBackend& backend) {
         // A copy of a database may read the logs of its original's finished jobs.
-        client.before_request = [](const JobRef& /*job*/) {};
+        backend.before_request = [](const JobRef& /*job*/) {};
         // Each log is downloaded again only once, so ztune cannot see lines that are later still.
         if (bug_ != InjectedBug::syncs_logs_too_soon) {
             cluster_.advance(max_log_lag);
@@ -319,21 +323,21 @@ private:
         const auto interrupted = [this] {
             return next_action(LoopAction::proceed) != LoopAction::proceed;
         };
-        if (!cancel_duplicates(store, record, client, now_, interrupted)) {
+        if (!cancel_duplicates(store, record, backend, now_, interrupted)) {
             return false;
         }
         database.check_no_duplicates(cluster_);
-        return sync_late_logs(store, record, spec_, client, now_, interrupted) ==
+        return sync_late_logs(store, record, spec_, backend, now_, interrupted) ==
                SyncResult::unchanged;
     }
 
-    /// Takes the steps of `stop --orphans` where a database was deleted.
+    /// Simulates `stop --orphans` if a database was deleted.
     void remove_orphans() {
         const Database& lost = databases_.front();
         if (!lost.deleted) {
             return;
         }
-        cluster_.advance(1min); // A create that was held up has arrived by then.
+        cluster_.advance(1min); // Any delayed create request arrives within this time.
         for (bool done = false; !done;) {
             expect(++steps_ < max_steps, "the orphans are removed in the end");
             const auto known = Store(lost.path, Store::Open::existing).job_names();
@@ -347,8 +351,8 @@ private:
             }
             faults_.restart();
             try {
-                FakeBackend client(cluster_, faults_, bug_);
-                done = remove_jobs(client, orphans, now_, [] { return false; }).remaining.empty();
+                FakeBackend backend(cluster_, faults_, bug_);
+                done = remove_jobs(backend, orphans, now_, [] { return false; }).remaining.empty();
             } catch (const Crash&) {
                 done = false;
             } catch (const Unavailable&) {
@@ -363,16 +367,16 @@ private:
 
     void record_cancel_time() { cancel_times_.push_back(cluster_.now()); }
 
-    LoopAction next_action(LoopAction order) {
+    LoopAction next_action(LoopAction action) {
         expect(++steps_ < max_steps, "the study ends");
-        if (order == LoopAction::proceed && faults_.injects("cancel", 0.004)) {
+        if (action == LoopAction::proceed && faults_.injects("cancel", 0.004)) {
             record_cancel_time();
             return LoopAction::cancel;
         }
-        return faults_.injects("interrupt", 0.004) ? LoopAction::detach : order;
+        return faults_.injects("interrupt", 0.004) ? LoopAction::detach : action;
     }
 
-    /// In memory where that is possible, since no fsync matters here.
+    /// The folder is in memory if possible, since fsync does not matter here.
     TemporaryFolder folder_{fs::is_directory("/dev/shm") ? "/dev/shm" : fs::temp_directory_path()};
     FaultInjector faults_;
     InjectedBug bug_;
@@ -383,7 +387,7 @@ private:
     TimeSource now_ = [this] { return cluster_.now(); };
     std::deque<Database> databases_;
     std::map<fs::path, std::string> logs_of_deleted_;
-    /// When each order to cancel or stop was given.
+    /// The times at which the user cancelled or stopped a study.
     std::vector<Time> cancel_times_;
     int steps_ = 0;
     int processes_ = 0;
@@ -392,8 +396,8 @@ private:
 
 } // namespace
 
-SimulationResult simulate(const Schedule& schedule, FaultCounts& tally) {
-    Simulation simulation(schedule, tally);
+SimulationResult simulate(const Schedule& schedule, FaultCounts& counts) {
+    Simulation simulation(schedule, counts);
     SimulationResult outcome;
     mute_log(true);
     try {

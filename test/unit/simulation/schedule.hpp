@@ -4,12 +4,12 @@
 
 namespace ztune::simulation {
 
-/// The seed chooses the study's settings, and all that happens to it.
+/// One simulated study. The seed chooses its settings and everything that happens to it.
 struct Schedule {
     int seed = 0;
-    /// 0 for none, 1 for the usual amount.
+    /// Scales the probability of every fault: 0 means none, and 1 is the usual rate.
     double fault_rate = 1;
-    /// The process dies at this write or call, if it is not negative.
+    /// The number of the write or request at which the process crashes, unless it is negative.
     long crash_at = -1;
     InjectedBug bug = InjectedBug::none;
     /// See `FakeCluster::is_managed_service`.
@@ -17,15 +17,15 @@ struct Schedule {
 };
 
 struct SimulationResult {
-    /// The first promise that was broken; empty if none was.
+    /// The first invariant that was violated, or empty.
     std::string violation;
-    /// How things stood then.
+    /// The state of the cluster and the databases after the violation.
     std::string state_dump;
-    /// The writes and calls at which the process could have died.
+    /// The number of writes and requests at which the process could have crashed.
     long crash_points = 0;
 };
 
-/// Runs a study to its end with the shipped loop and store, as one process after another.
-SimulationResult simulate(const Schedule& schedule, FaultCounts& tally);
+/// Runs a study to its end with the real loop and store, in one simulated process after another.
+SimulationResult simulate(const Schedule& schedule, FaultCounts& counts);
 
 } // namespace ztune::simulation

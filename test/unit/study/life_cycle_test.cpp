@@ -5,7 +5,7 @@
 using namespace ztune;
 using namespace std::chrono_literals;
 
-TEST_CASE("a saved log goes on from its position, unless something else has written it") {
+TEST_CASE("a saved log continues from its position, unless another program has changed it") {
     const TemporaryFolder folder;
     const fs::path logs = folder / "logs";
     Trial trial{0, {}, false, {Run{}}};
@@ -23,7 +23,7 @@ TEST_CASE("a saved log goes on from its position, unless something else has writ
     CHECK(read_file(logs / "trial_0.txt", 100).empty());
 }
 
-TEST_CASE("bytes after the last cursor stay until others come in their place") {
+TEST_CASE("bytes after the last cursor stay until different bytes replace them") {
     const TemporaryFolder folder;
     const fs::path path = folder / "logs";
     Trial trial{0, {}, false, {Run{}}};
@@ -34,7 +34,7 @@ TEST_CASE("bytes after the last cursor stay until others come in their place") {
     logs.append({"", "one\n", "first"});
     logs.append({"", "two\nthree\n", ""});
 
-    // This request fails after a part of the same bytes.
+    // This request fails after it has resent some of the same bytes.
     CHECK(logs.rewind({""}).at("") == "first");
     logs.append({"", "two\n", "second"});
     CHECK(saved() == "one\ntwo\nthree\n");
@@ -52,13 +52,13 @@ TEST_CASE("bytes after the last cursor stay until others come in their place") {
     CHECK(saved() == "one\ntwo\n");
 }
 
-TEST_CASE("a study pauses at once for credentials, and late for an outage") {
-    const auto minutes_until_pause = [](Fault::Kind kind, bool hurried) {
-        RetryPolicy patience("job");
+TEST_CASE("a study pauses at once for bad credentials, and only later for an outage") {
+    const auto minutes_until_pause = [](Fault::Kind kind, bool fail_fast) {
+        RetryPolicy retry("job");
         Time now;
         try {
             while (now < Time(1h)) {
-                now += patience.next_delay({kind, "down"}, now, hurried);
+                now += retry.next_delay({kind, "down"}, now, fail_fast);
             }
         } catch (const Unavailable&) {
             return now.time_since_epoch() / 1min;
@@ -70,16 +70,16 @@ TEST_CASE("a study pauses at once for credentials, and late for an outage") {
     CHECK(minutes_until_pause(Fault::Kind::transient, false) == 10);
 }
 
-TEST_CASE("pauses grow to fifteen seconds, and differ between jobs") {
+TEST_CASE("retry delays grow to fifteen seconds, and differ between jobs") {
     RetryPolicy one("one");
     RetryPolicy other("other");
-    Duration pause{};
+    Duration delay{};
     for (int i = 0; i < 20; ++i) {
-        pause = one.next_delay({}, {}, false);
-        CHECK(pause != other.next_delay({}, {}, false));
-        CHECK(pause <= std::min<Duration>(250ms * (1 << i), 15s));
+        delay = one.next_delay({}, {}, false);
+        CHECK(delay != other.next_delay({}, {}, false));
+        CHECK(delay <= std::min<Duration>(250ms * (1 << i), 15s));
     }
-    CHECK(pause > 7s);
+    CHECK(delay > 7s);
 }
 
 TEST_CASE("any study's name gives job names that leave room for every suffix") {

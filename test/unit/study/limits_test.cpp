@@ -20,47 +20,47 @@ Run gpu_run(Duration from, std::optional<Duration> until, int gpus) {
 
 } // namespace
 
-TEST_CASE("a full quota is tried rarely, and room that comes is soon all used") {
-    QuotaLimiter throttle(1);
+TEST_CASE("a full quota is probed rarely, and freed quota is soon used completely") {
+    QuotaLimiter limiter(1);
     Time now;
-    throttle.on_rejection(30, now);
+    limiter.on_rejection(30, now);
     int probes = 0;
     for (; now < Time(10min); now += 100ms) {
-        throttle.advance(now, 100);
-        if (throttle.limit() > 30) {
-            CHECK(throttle.limit() == 31);
-            throttle.on_rejection(30, now);
+        limiter.advance(now, 100);
+        if (limiter.limit() > 30) {
+            CHECK(limiter.limit() == 31);
+            limiter.on_rejection(30, now);
             ++probes;
         }
     }
     CHECK((probes >= 40 && probes < 90));
     for (; now < Time(10min + 45s); now += 100ms) {
-        throttle.advance(now, 100);
+        limiter.advance(now, 100);
     }
-    CHECK(throttle.limit() >= 100);
+    CHECK(limiter.limit() >= 100);
 }
 
-TEST_CASE("a study's time is that in which it had a job, and its GPU-hours those of all jobs") {
+TEST_CASE("the time budget counts time with any active job, and GPU-hours add up over all jobs") {
     Spec spec;
-    BudgetTracker spending(spec);
-    spending.add(gpu_run(100h, 101h, 4));
-    spending.add(gpu_run(0h, 1h, 4));
-    spending.add(gpu_run(30min, 90min, 4));
+    BudgetTracker tracker(spec);
+    tracker.add(gpu_run(100h, 101h, 4));
+    tracker.add(gpu_run(0h, 1h, 4));
+    tracker.add(gpu_run(30min, 90min, 4));
     const Run live = gpu_run(200h, {}, 4);
-    const auto verdict = [&](const Budget& budget) {
+    const auto decision = [&](const Budget& budget) {
         spec.budget = budget;
-        const auto [reason, spent] = spending.check({&live}, Time(200h + 30min));
-        return reason.empty() ? "goes on" : std::string(spent ? "cancels" : "starts none");
+        const auto [reason, exhausted] = tracker.check({&live}, Time(200h + 30min));
+        return reason.empty() ? "goes on" : std::string(exhausted ? "cancels" : "starts none");
     };
-    CHECK(verdict({3h, {}, {}, {}}) == "cancels");
-    CHECK(verdict({3h + 59min, {}, {}, {}}) == "starts none");
-    CHECK(verdict({4h, {}, {}, {}}) == "goes on");
-    CHECK(verdict({{}, 14, {}, {}}) == "cancels");
-    CHECK(verdict({{}, 19.9, {}, {}}) == "starts none");
-    CHECK(verdict({{}, 20, {}, {}}) == "goes on");
+    CHECK(decision({3h, {}, {}, {}}) == "cancels");
+    CHECK(decision({3h + 59min, {}, {}, {}}) == "starts none");
+    CHECK(decision({4h, {}, {}, {}}) == "goes on");
+    CHECK(decision({{}, 14, {}, {}}) == "cancels");
+    CHECK(decision({{}, 19.9, {}, {}}) == "starts none");
+    CHECK(decision({{}, 20, {}, {}}) == "goes on");
 }
 
-TEST_CASE("a point from the scout's thread is the sampler's, or one from before the last result") {
+TEST_CASE("an asynchronous suggestion is based on all results, or on all but the last") {
     const Spec spec = spec_from(R"(
 job: {local: {command: 'run ${{ x }}'}}
 parameters: {x: {type: float, low: 0, high: 1}}
@@ -68,7 +68,7 @@ objective: {regex: '{number}', direction: minimize}
 )");
     for (const AsyncSampler::Mode mode :
          {AsyncSampler::Mode::on_demand, AsyncSampler::Mode::prefetch}) {
-        AsyncSampler scout(std::make_unique<Suggester>(spec, 3), mode, 100);
+        AsyncSampler sampler(std::make_unique<Suggester>(spec, 3), mode, 100);
         History history;
         Time now;
         for (std::size_t number = 0; number < 12; ++number) {
@@ -76,10 +76,10 @@ objective: {regex: '{number}', direction: minimize}
             if (number > 0) {
                 history.back().outcome = Observation::Outcome::complete;
                 history.back().loss = history.back().point.values[0].second.number();
-                scout.tell(number - 1, history.back());
+                sampler.tell(number - 1, history.back());
             }
             std::optional<AsyncSampler::Suggestion> answer;
-            while (!(answer = scout.try_ask(now += 1s))) {
+            while (!(answer = sampler.try_ask(now += 1s))) {
                 std::this_thread::yield();
             }
             const Point point = answer.value_or(AsyncSampler::Suggestion{}).point.value_or(Point{});
@@ -89,7 +89,7 @@ objective: {regex: '{number}', direction: minimize}
             CHECK((follows_from(history) ||
                    (mode == AsyncSampler::Mode::prefetch && follows_from(before))));
             history.emplace_back().point = point;
-            scout.tell(number, history.back());
+            sampler.tell(number, history.back());
         }
     }
 }
