@@ -8,15 +8,6 @@
 namespace ztune {
 namespace {
 
-char32_t code_point(std::string_view character) {
-    const auto byte = [&](std::size_t at) { return static_cast<unsigned char>(character[at]); };
-    char32_t code = character.size() == 1 ? byte(0) : byte(0) & (0x7FU >> character.size());
-    for (std::size_t at = 1; at < character.size(); ++at) {
-        code = (code << 6U) | (byte(at) & 0x3FU);
-    }
-    return code;
-}
-
 /// Control characters, and those that YAML, `tidy_yaml` or a terminal takes for layout.
 bool needs_escape(char32_t code) {
     return code < 0x20 || (code >= 0x7F && code <= 0xA0) || (code >= 0x2000 && code <= 0x200F) ||
@@ -28,13 +19,13 @@ bool needs_escape(char32_t code) {
 std::string escape_yaml(std::string_view text) {
     std::string result;
     while (!text.empty()) {
-        const std::string_view character = text.substr(0, utf8_length(text));
-        text.remove_prefix(character.size());
-        if (const char32_t code = code_point(character); !needs_escape(code)) {
-            result += character;
+        const auto [code, length] = first_character(text);
+        if (!needs_escape(code)) {
+            result += text.substr(0, length);
         } else {
             result += code == '\n' ? "\\n" : fmt::format("\\u{:04x}", static_cast<unsigned>(code));
         }
+        text.remove_prefix(length);
     }
     return result;
 }
