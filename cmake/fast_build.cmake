@@ -1,6 +1,11 @@
 # Settings that shorten the build: ccache, a precompiled header and unity builds.
 option(ZTUNE_UNITY "Compile each folder as one translation unit" ON)
 
+if(ZTUNE_UNITY AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # GCC takes the .cpp files of a unity source for headers, and warns about their private types.
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-subobject-linkage>)
+endif()
+
 find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   # ccache needs these two settings to cache a file that uses a precompiled header.
