@@ -26,12 +26,12 @@ public:
             return "";
         }
 #ifdef __APPLE__
-        const timespec written = info.st_mtimespec;
+        const timespec modified = info.st_mtimespec;
 #else
-        const timespec written = info.st_mtim;
+        const timespec modified = info.st_mtim;
 #endif
-        return fmt::format("{},{},{}.{}", info.st_size, info.st_ino, written.tv_sec,
-                           written.tv_nsec);
+        return fmt::format("{},{},{}.{}", info.st_size, info.st_ino, modified.tv_sec,
+                           modified.tv_nsec);
     }
 
     [[nodiscard]] std::string describe(const std::string& path) const override {

@@ -5,11 +5,11 @@
 namespace ztune {
 
 std::string InitRequest::path_in_spec(const fs::path& path) const {
-    const bool near = relative_if_below(spec_folder, folder).is_relative();
+    const bool use_relative = relative_if_below(spec_folder, folder).is_relative();
     std::string text = path.string();
     if (path.is_relative() && spec_folder != folder) {
-        const fs::path whole = fs::weakly_canonical(folder / path);
-        text = near ? whole.lexically_relative(spec_folder) : whole;
+        const fs::path absolute = fs::weakly_canonical(folder / path);
+        text = use_relative ? absolute.lexically_relative(spec_folder) : absolute;
     }
     return text.starts_with('~') ? "./" + text : text;
 }

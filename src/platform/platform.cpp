@@ -22,10 +22,10 @@ std::string dns_label(std::string_view text, std::size_t max_length) {
 }
 
 std::string exported_job_name(const BaseJob& base, const std::string& study_name) {
-    constexpr std::size_t longest_stem = 34;
-    const std::string& own =
+    constexpr std::size_t max_stem_length = 34;
+    const std::string& name =
         (base.location.has("name") ? base.location : base.job["metadata"])["name"].text();
-    return dns_label(own.empty() || contains(own, "${{") ? study_name : own, longest_stem) +
+    return dns_label(name.empty() || contains(name, "${{") ? study_name : name, max_stem_length) +
            "-tuned";
 }
 

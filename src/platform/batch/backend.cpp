@@ -31,9 +31,9 @@ std::string preferred_id(const Strings& ids) {
 }
 
 /// Mere absence from a listing is no proof, and a second submit may have left a twin.
-bool is_confirmed_gone(const JobObservation& evidence) {
-    return evidence.is_finished() && (evidence.entry || evidence.records.end) &&
-           !evidence.records.resubmitted;
+bool is_confirmed_gone(const JobObservation& observation) {
+    return observation.is_finished() && (observation.entry || observation.records.end) &&
+           !observation.records.resubmitted;
 }
 
 class BatchBackend : public Backend {
@@ -93,8 +93,8 @@ public:
 
     std::vector<Event> wait(Duration longest) override {
         read_logs();
-        const Duration until_look = poller_.poll_if_due();
-        shell_->poll(events_.empty() ? std::min(longest, until_look) : Duration::zero());
+        const Duration until_poll = poller_.poll_if_due();
+        shell_->poll(events_.empty() ? std::min(longest, until_poll) : Duration::zero());
         return std::exchange(events_, {});
     }
 
@@ -122,24 +122,25 @@ private:
 
     /// Runs a script that calls the scheduler.
     void run_scheduler_script(const std::string& name, const std::string& script,
-                              LoginShell::Callback taker) {
-        run_script(name, script, std::move(taker), scheduler_->setup_script());
+                              LoginShell::Callback callback) {
+        run_script(name, script, std::move(callback), scheduler_->setup_script());
     }
 
-    void run_script(const std::string& name, const std::string& script, LoginShell::Callback taker,
-                    const std::string& setup = "") {
+    void run_script(const std::string& name, const std::string& script,
+                    LoginShell::Callback callback, const std::string& setup = "") {
         Request& request = requests_.at(name);
         request.busy = true;
-        const bool reads = request.has_unread_log;
-        active_reads_ += reads ? 1 : 0;
+        const bool reads_log = request.has_unread_log;
+        active_reads_ += reads_log ? 1 : 0;
         shell_->run_async(
             script,
-            [this, name, reads, number = request.id, taker = std::move(taker)](ShellResult reply) {
-                active_reads_ -= reads ? 1 : 0;
+            [this, name, reads_log, request_id = request.id,
+             callback = std::move(callback)](ShellResult reply) {
+                active_reads_ -= reads_log ? 1 : 0;
                 if (const auto found = requests_.find(name);
-                    found != requests_.end() && found->second.id == number) {
+                    found != requests_.end() && found->second.id == request_id) {
                     found->second.busy = false;
-                    taker(std::move(reply));
+                    callback(std::move(reply));
                 }
             },
             setup);
@@ -157,10 +158,10 @@ private:
     void on_submitted(const std::string& name, const ShellResult& reply) {
         const Strings ids = scheduler_->parse_ids(reply.output);
         if (!reply.fault && reply.exit_code == 0) {
-            const Fault unsure{Fault::Kind::transient,
-                               fmt::format("{} printed no job id: {}", scheduler_->submit_program(),
-                                           excerpt(reply.output))};
-            finish(ids.empty() ? Event{name, unsure} : Event{name, Accepted{ids.back()}});
+            const Fault no_id{Fault::Kind::transient,
+                              fmt::format("{} printed no job id: {}", scheduler_->submit_program(),
+                                          excerpt(reply.output))};
+            finish(ids.empty() ? Event{name, no_id} : Event{name, Accepted{ids.back()}});
             return;
         }
         Fault fault = scheduler_->to_fault(reply);
@@ -201,9 +202,9 @@ private:
     }
 
     /// With its times by this machine's clock, as the run's others are.
-    [[nodiscard]] JobStatus local_time_status(const JobObservation& evidence) const {
-        JobStatus status = derive_status(*scheduler_, evidence);
-        const Duration skew = current_time() - evidence.records.now;
+    [[nodiscard]] JobStatus local_time_status(const JobObservation& observation) const {
+        JobStatus status = derive_status(*scheduler_, observation);
+        const Duration skew = current_time() - observation.records.now;
         for (std::optional<Time>* const time : {&status.started, &status.finished}) {
             if (*time && std::chrono::abs(skew) > clock_skew_tolerance) {
                 *time = time->value() + skew;
@@ -231,9 +232,9 @@ private:
 
     void on_log(const std::string& name, ShellResult reply) {
         Request& request = requests_.at(name);
-        const bool collects = request.kind == Request::Kind::collect;
+        const bool is_collecting = request.kind == Request::Kind::collect;
         request.has_unread_log = reply.output.size() == log_chunk_size;
-        if (reply.fault && collects) {
+        if (reply.fault && is_collecting) {
             finish({name, *reply.fault});
             return;
         }
@@ -242,7 +243,7 @@ private:
             events_.push_back(
                 {name, LogBytes{"", std::move(reply.output), std::to_string(request.offset)}});
         }
-        if (!collects || request.has_unread_log) {
+        if (!is_collecting || request.has_unread_log) {
             return;
         }
         const JobPoller::PolledJob* const job = poller_.find(name);
@@ -268,8 +269,8 @@ private:
     void send_cancel(const std::string& name, Request& request, const JobPoller::PolledJob& job) {
         // Only an id that the scheduler lists as this job's is safe, since ids are used again.
         Strings ids;
-        for (const QueueEntry& one : job.entries) {
-            ids.insert(ids.end(), one.phase == QueueEntry::Phase::finished ? 0 : 1, one.id);
+        for (const QueueEntry& entry : job.entries) {
+            ids.insert(ids.end(), entry.phase == QueueEntry::Phase::finished ? 0 : 1, entry.id);
         }
         if (ids.empty() && job.observation.is_finished() &&
             job.observation.records.has_recent_heartbeat()) {
@@ -293,13 +294,13 @@ private:
     void continue_stopping(const std::string& name, Request& request,
                            const JobPoller::PolledJob& job) {
         const auto now = Clock::now();
-        const bool is_ending = std::ranges::all_of(job.entries, [](const QueueEntry& one) {
-            return one.phase >= QueueEntry::Phase::completing;
+        const bool is_ending = std::ranges::all_of(job.entries, [](const QueueEntry& entry) {
+            return entry.phase >= QueueEntry::Phase::completing;
         });
         // Only a job that the scheduler has never listed may be out of its sight.
-        const bool is_known = job.was_listed && job.entries.empty();
+        const bool left_queue = job.was_listed && job.entries.empty();
         if (job.observation.queried &&
-            (is_known || is_gone(job.entries, job.observation.records))) {
+            (left_queue || is_gone(job.entries, job.observation.records))) {
             clean_up(name, request);
         } else if (job.observation.queried && is_ending &&
                    now - request.started_at > cancel_timeout) {

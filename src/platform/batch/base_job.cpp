@@ -104,12 +104,13 @@ Json job_from_script(const BatchSettings& settings, std::string_view bytes) {
 
 BaseJob BatchPlatform::load_base_job() const {
     const std::string workdir = resolve_folder(settings_, settings_.workdir);
-    const std::string home = settings_.jobs_dir.empty()
-                                 ? workdir
-                                 : resolve_folder(settings_, settings_.jobs_dir, "jobs_dir");
+    const std::string jobs_root = settings_.jobs_dir.empty()
+                                      ? workdir
+                                      : resolve_folder(settings_, settings_.jobs_dir, "jobs_dir");
     return {job_from_script(settings_, read_script(settings_)),
-            Json::object(
-                {{"workdir", workdir}, {"home", home}, {"cluster", settings_.ssh + ":" + home}}),
+            Json::object({{"workdir", workdir},
+                          {"home", jobs_root},
+                          {"cluster", settings_.ssh + ":" + jobs_root}}),
             true};
 }
 

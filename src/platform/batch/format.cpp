@@ -11,13 +11,13 @@ namespace {
 /// In `bash -c SCRIPT NAME ARGS...`, the form in which a script's use of its arguments is followed.
 constexpr std::size_t script_index = 2;
 
-ProcessSpec word_list_slot(const std::string& label, const Strings& words) {
-    ProcessSpec slot;
-    slot.label = label;
-    slot.is_main = false;
-    slot.command = {"scheduler"};
-    slot.args = words;
-    return slot;
+ProcessSpec word_list_process(const std::string& label, const Strings& words) {
+    ProcessSpec process;
+    process.label = label;
+    process.is_main = false;
+    process.command = {"scheduler"};
+    process.args = words;
+    return process;
 }
 
 void replace_line(std::string& text, std::size_t number, const std::string& line) {
@@ -47,28 +47,28 @@ std::vector<ProcessSpec> BatchFormat::processes(const Json& job) const {
     main.is_script = main.args.empty();
     main.command = main.is_script ? Strings{script} : Strings{"bash", "-c", script, "job.sh"};
     main.env = read_job_env(job);
-    std::vector<ProcessSpec> slots{main, word_list_slot("the options", job["options"].texts())};
+    std::vector<ProcessSpec> specs{main, word_list_process("the options", job["options"].texts())};
     for (const ScriptHeader header = parse_header(kind_, script);
          const Directive& directive : header.directives) {
-        slots.push_back(word_list_slot(fmt::format("the directive in line {}", directive.line + 1),
-                                       directive.words));
+        specs.push_back(word_list_process(
+            fmt::format("the directive in line {}", directive.line + 1), directive.words));
     }
-    return slots;
+    return specs;
 }
 
-void BatchFormat::set_processes(const std::vector<ProcessSpec>& slots, Json& job) const {
-    const ProcessSpec& main = slots.at(0);
+void BatchFormat::set_processes(const std::vector<ProcessSpec>& specs, Json& job) const {
+    const ProcessSpec& main = specs.at(0);
     std::string script = main.command.at(main.is_script ? 0 : script_index);
     // To the shell a directive is a comment, where a template was filled with no quotes.
     const ScriptHeader header = parse_header(kind_, job["script"].text());
     for (std::size_t i = 0; i < header.directives.size(); ++i) {
-        if (const Strings& words = slots.at(i + 2).args; words != header.directives[i].words) {
+        if (const Strings& words = specs.at(i + 2).args; words != header.directives[i].words) {
             replace_line(script, header.directives[i].line, directive_line(kind_, words));
         }
     }
     job.member("script") = script;
     job.member("args") = main.args;
-    job.member("options") = slots.at(1).args;
+    job.member("options") = specs.at(1).args;
     write_job_env(main.env, job);
 }
 
@@ -101,10 +101,11 @@ void check_job(SchedulerKind kind, const Json& job) {
 }
 
 Strings interpreter_of(SchedulerKind kind, const Json& job) {
-    const Strings own = parse_header(kind, job["script"].text()).interpreter;
+    const Strings shebang = parse_header(kind, job["script"].text()).interpreter;
     const auto shells =
         kind == SchedulerKind::pbs ? JobOptions(kind, job).last_value("", "-S") : std::nullopt;
-    return own.empty() && shells ? Strings{shells->substr(0, shells->find_first_of("@,"))} : own;
+    return shebang.empty() && shells ? Strings{shells->substr(0, shells->find_first_of("@,"))}
+                                     : shebang;
 }
 
 Strings exported_names(const Json& job) {
@@ -117,8 +118,8 @@ Strings exported_names(const Json& job) {
     return names;
 }
 
-std::string script_text(SchedulerKind kind, const Json& job, const std::string& first) {
-    std::string lines = first;
+std::string script_text(SchedulerKind kind, const Json& job, const std::string& prelude) {
+    std::string lines = prelude;
     for (const auto& [name, text, removed] : read_job_env(job)) {
         lines += removed ? fmt::format("unset {}\n", name)
                          : fmt::format("export {}={}\n", name, shell_word(text.value_or("")));

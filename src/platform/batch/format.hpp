@@ -12,7 +12,7 @@ public:
 
     /// The script, then `options` and each directive as lists of words, for their templates' sake.
     [[nodiscard]] std::vector<ProcessSpec> processes(const Json& job) const override;
-    void set_processes(const std::vector<ProcessSpec>& slots, Json& job) const override;
+    void set_processes(const std::vector<ProcessSpec>& specs, Json& job) const override;
 
 private:
     SchedulerKind kind_;
@@ -27,6 +27,6 @@ Strings interpreter_of(SchedulerKind kind, const Json& job);
 Strings exported_names(const Json& job);
 
 /// The job's script with `first` and then its variables below the directives.
-std::string script_text(SchedulerKind kind, const Json& job, const std::string& first = "");
+std::string script_text(SchedulerKind kind, const Json& job, const std::string& prelude = "");
 
 } // namespace ztune::batch

@@ -63,7 +63,7 @@ std::optional<InspectedJob> inspect(const InitRequest& request) {
     const std::string& file = request.source;
     const std::string& ssh = request.options["ssh"].text();
     const std::string& workdir = request.options["workdir"].text();
-    constexpr std::size_t top_size = std::size_t{256} << 10U;
+    constexpr std::size_t max_header_size = std::size_t{256} << 10U;
     BatchSettings settings;
     settings.script = file;
     settings.script_as_written = file;
@@ -71,7 +71,7 @@ std::optional<InspectedJob> inspect(const InitRequest& request) {
     settings.workdir = workdir.empty() ? "." : workdir;
     std::string bytes;
     if (std::error_code ignored; fs::is_regular_file(file, ignored)) {
-        bytes = File(file, O_RDONLY).read(top_size);
+        bytes = File(file, O_RDONLY).read(max_header_size);
     } else if (!ssh.empty() && !file.empty() && !fs::exists(file, ignored)) {
         bytes = read_script(settings);
     }

@@ -65,10 +65,10 @@ struct ClockSample {
 /// A job's moments, by the name of their record.
 using ClockSamples = std::map<std::string, ClockSample>;
 
-void parse_clock_sample(const Strings& line, ClockSamples& moments) {
+void parse_clock_sample(const Strings& line, ClockSamples& samples) {
     const auto take = [&](std::string_view record, std::size_t time, std::size_t uptime) {
         if (line[1] == record && line.size() > uptime) {
-            moments[line[1]] = {parse_epoch_time(line[time]),
+            samples[line[1]] = {parse_epoch_time(line[time]),
                                 parse_epoch_time(line[uptime]).time_since_epoch()};
         }
     };
@@ -78,24 +78,24 @@ void parse_clock_sample(const Strings& line, ClockSamples& moments) {
 }
 
 /// Takes a job's run time from its node's uptime wherever the clock disagrees with that.
-void apply_uptime(const ClockSamples& moments, JobRecords& records) {
+void apply_uptime(const ClockSamples& samples, JobRecords& records) {
     using namespace std::chrono_literals;
     // The uptime has only hundredths of a second, so the clock is used while the two agree.
     constexpr Duration tolerance = 100ms;
     // The supervisor writes a heartbeat every five seconds.
     constexpr Duration heartbeat_validity = 6s;
-    if (!records.start || !moments.contains("claim/start")) {
+    if (!records.start || !samples.contains("claim/start")) {
         return;
     }
-    const ClockSample& start = moments.at("claim/start");
-    if (records.end && moments.contains("end")) {
-        const Duration run_time = moments.at("end").uptime - start.uptime;
+    const ClockSample& start = samples.at("claim/start");
+    if (records.end && samples.contains("end")) {
+        const Duration run_time = samples.at("end").uptime - start.uptime;
         if (std::chrono::abs(records.end->time - start.time - run_time) > tolerance) {
             records.start->time = records.end->time - run_time;
         }
     } else if (!records.end) {
-        const auto heartbeat = moments.find("claim/heartbeat");
-        const ClockSample& last = heartbeat != moments.end() ? heartbeat->second : start;
+        const auto heartbeat = samples.find("claim/heartbeat");
+        const ClockSample& last = heartbeat != samples.end() ? heartbeat->second : start;
         const Duration age = records.now - last.time;
         records.heartbeat = last.time;
         records.elapsed =
@@ -153,9 +153,9 @@ std::string JobFolders::submit_script(const JobRef& ref, const Submission& submi
     for (const auto& [name, text] : submission.files) {
         files["files/" + name] = text;
     }
-    std::string writing;
+    std::string write_files;
     for (const auto& [name, text] : files) {
-        writing +=
+        write_files +=
             fmt::format(" &&\n  printf %s {} >\"$zt_dir\"/{}", shell_word(text), shell_word(name));
     }
     const Scheduler& scheduler = scheduler_of(kind_);
@@ -179,7 +179,7 @@ zt_code=$?
 rm -f "$zt_dir/sending"
 echo "$zt_said"
 exit "$zt_code")sh",
-        busy_guard_script(path(job)), shell_word(workdir_), cannot_write_message, writing,
+        busy_guard_script(path(job)), shell_word(workdir_), cannot_write_message, write_files,
         scheduler.submit_script(submission.job["options"].texts(), submit_options(job, submission)),
         scheduler.destination(JobOptions(kind_, submission.job)));
 }
@@ -227,7 +227,7 @@ std::string JobFolders::read_log_script(const std::string& job, std::uint64_t of
                        shell_word(path(job) + "/log"), offset + 1, length);
 }
 
-std::string JobFolders::poll_script(const Strings& jobs, const Strings& over) const {
+std::string JobFolders::poll_script(const Strings& jobs, const Strings& finished) const {
     return fmt::format(R"sh(date +%s.%N
 cd {} 2>/dev/null || {{ echo {}; exit 0; }}
 cd {} 2>/dev/null || exit 0
@@ -240,23 +240,23 @@ for zt_dir; do
 done
 set -- {}{})sh",
                        shell_word(root_), no_root_message,
-                       shell_word("./" + std::string(jobs_folder_name)), shell_words(over),
+                       shell_word("./" + std::string(jobs_folder_name)), shell_words(finished),
                        block_start_script, shell_words(jobs), print_records_script);
 }
 
 std::map<std::string, JobRecords> parse_records(std::string_view output) {
     std::map<std::string, JobRecords> found;
-    std::map<std::string, ClockSamples> moments;
+    std::map<std::string, ClockSamples> samples;
     const Time now = parse_epoch_time(output);
     for (const std::string& line : split(output, "\n")) {
         if (const Strings words = split(line, " "); words.size() > 1) {
             found[words[0]].now = now;
             parse_record(words, found[words[0]]);
-            parse_clock_sample(words, moments[words[0]]);
+            parse_clock_sample(words, samples[words[0]]);
         }
     }
     for (auto& [job, records] : found) {
-        apply_uptime(moments[job], records);
+        apply_uptime(samples[job], records);
     }
     return found;
 }

@@ -76,8 +76,8 @@ public:
     static constexpr std::string_view no_root_message = "homeless";
 
     /// Jobs are submitted in `workdir`, and their folders are below `home`. Both are absolute.
-    JobFolders(SchedulerKind kind, std::string workdir, std::string home)
-        : kind_(kind), workdir_(std::move(workdir)), root_(std::move(home)) {}
+    JobFolders(SchedulerKind kind, std::string workdir, std::string root)
+        : kind_(kind), workdir_(std::move(workdir)), root_(std::move(root)) {}
 
     [[nodiscard]] const std::string& root() const { return root_; }
 
@@ -106,7 +106,7 @@ public:
     [[nodiscard]] std::string read_log_script(const std::string& job, std::uint64_t offset,
                                               std::size_t length) const;
     /// For `read_records`. Those that are `over`, as the scheduler has it, are sealed first.
-    [[nodiscard]] std::string poll_script(const Strings& jobs, const Strings& over) const;
+    [[nodiscard]] std::string poll_script(const Strings& jobs, const Strings& finished) const;
 
 private:
     /// Sets `zt_dir` and `zt_where`, or fails as `busy`.

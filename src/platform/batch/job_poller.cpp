@@ -13,9 +13,9 @@ constexpr Duration max_poll_interval = 1s;
 } // namespace
 
 JobPoller::JobPoller(LoginShell& shell, const Scheduler& scheduler, JobFolders folders,
-                     JobOptions asked, std::string study_id, Listener listener)
+                     JobOptions options, std::string study_id, Listener listener)
     : shell_(&shell), scheduler_(&scheduler), folders_(std::move(folders)),
-      base_options_(std::move(asked)), study_id_(std::move(study_id)),
+      base_options_(std::move(options)), study_id_(std::move(study_id)),
       listener_(std::move(listener)), backoff_(stable_hash(study_id_)) {}
 
 JobPoller::PolledJob& JobPoller::add(const std::string& name, const Strings& ids) {
@@ -49,11 +49,11 @@ Duration JobPoller::poll_if_due() {
     if (now < next_poll_at_) {
         return std::chrono::ceil<Duration>(next_poll_at_ - now);
     }
-    const auto quiet = std::chrono::ceil<Duration>(now - changed_at_);
+    const auto idle_time = std::chrono::ceil<Duration>(now - changed_at_);
     polling_ = true;
-    next_poll_at_ = now + std::clamp(quiet / 10, min_poll_interval, max_poll_interval);
+    next_poll_at_ = now + std::clamp(idle_time / 10, min_poll_interval, max_poll_interval);
     if (failing_ ||
-        now - queried_at_ >= std::clamp(quiet / 3, min_query_interval, max_query_interval)) {
+        now - queried_at_ >= std::clamp(idle_time / 3, min_query_interval, max_query_interval)) {
         query_scheduler();
     } else {
         Strings names;
@@ -83,8 +83,8 @@ void JobPoller::query_scheduler() {
                 return;
             }
             std::map<std::string, std::vector<QueueEntry>> by_name;
-            for (const QueueEntry& one : *listing) {
-                by_name[one.name].push_back(one);
+            for (const QueueEntry& entry : *listing) {
+                by_name[entry.name].push_back(entry);
             }
             for (const std::string& name : names) {
                 if (const auto found = jobs_.find(name); found != jobs_.end()) {
@@ -101,66 +101,66 @@ void JobPoller::query_scheduler() {
 }
 
 void JobPoller::read_folders(const Strings& names) {
-    Strings over;
-    std::ranges::copy_if(names, std::back_inserter(over), [&](const std::string& name) {
+    Strings finished;
+    std::ranges::copy_if(names, std::back_inserter(finished), [&](const std::string& name) {
         return jobs_.contains(name) && jobs_.at(name).observation.is_finished();
     });
-    shell_->run_async(folders_.poll_script(names, over), [this, names,
-                                                          over](const ShellResult& reply) {
+    shell_->run_async(folders_.poll_script(names, finished), [this, names,
+                                                              finished](const ShellResult& reply) {
         if (reply.fault || reply.exit_code != 0) {
             report_fault(scheduler_->to_fault(reply));
             return;
         }
-        const bool has_home =
+        const bool has_root =
             !reply.output.ends_with(std::string(JobFolders::no_root_message) + "\n");
-        if (saw_root_ && !has_home) {
+        if (saw_root_ && !has_root) {
             report_fault({Fault::Kind::transient, "cannot enter the folder " + folders_.root()});
             return;
         }
-        saw_root_ = has_home;
+        saw_root_ = has_root;
         polling_ = false;
         failing_ = false;
         backoff_.reset();
         auto found = parse_records(reply.output);
-        Strings taken;
+        Strings updated;
         for (const std::string& name : names) {
             if (const auto job = jobs_.find(name); job != jobs_.end()) {
                 update_job(job->second, std::move(found[name]));
                 // A job is judged as over only by a look that was made for that.
-                if (has(over, name) || !job->second.observation.is_finished()) {
-                    taken.push_back(name);
+                if (has(finished, name) || !job->second.observation.is_finished()) {
+                    updated.push_back(name);
                 }
             }
         }
-        listener_(taken, {});
+        listener_(updated, {});
     });
 }
 
 void JobPoller::update_job(PolledJob& job, JobRecords records) {
-    JobObservation& evidence = job.observation;
+    JobObservation& observation = job.observation;
     const auto now = Clock::now();
-    if (records.start.has_value() != evidence.records.start.has_value() ||
-        records.end.has_value() != evidence.records.end.has_value()) {
+    if (records.start.has_value() != observation.records.start.has_value() ||
+        records.end.has_value() != observation.records.end.has_value()) {
         changed_at_ = now;
     }
-    evidence.records = std::move(records);
-    evidence.entry = select_entry(job.entries, evidence.records);
+    observation.records = std::move(records);
+    observation.entry = select_entry(job.entries, observation.records);
     // An earlier submit has made the claim, and the scheduler was perhaps not asked about that one.
-    if (const auto& start = evidence.records.start;
+    if (const auto& start = observation.records.start;
         start && std::ranges::count(job.ids, job_number(start->id), job_number) == 0) {
         job.ids.insert(start->id);
-        evidence.queried = evidence.queried && evidence.entry;
+        observation.queried = observation.queried && observation.entry;
     }
-    if (evidence.entry) {
-        evidence.resources = evidence.entry->resources;
+    if (observation.entry) {
+        observation.resources = observation.entry->resources;
     }
-    job.was_listed = job.was_listed || evidence.entry;
-    evidence.may_appear_later =
-        !job.was_listed && !evidence.records.start && now - job.added_at < max_listing_delay;
-    evidence.signal_lead_time = scheduler_->signal_lead_time(base_options_);
-    job.finished_since = evidence.is_finished() ? job.finished_since.value_or(now)
-                                                : std::optional<Clock::time_point>();
-    evidence.finished_for = std::chrono::ceil<Duration>(now - job.finished_since.value_or(now));
+    job.was_listed = job.was_listed || observation.entry;
+    observation.may_appear_later =
+        !job.was_listed && !observation.records.start && now - job.added_at < max_listing_delay;
+    observation.signal_lead_time = scheduler_->signal_lead_time(base_options_);
+    job.finished_since = observation.is_finished() ? job.finished_since.value_or(now)
+                                                   : std::optional<Clock::time_point>();
+    observation.finished_for = std::chrono::ceil<Duration>(now - job.finished_since.value_or(now));
 }
 
 void JobPoller::report_fault(const Fault& fault) {

@@ -26,7 +26,7 @@ public:
     using Listener = std::function<void(const Strings& jobs, const std::optional<Fault>& fault)>;
 
     /// `shell` and `scheduler` must outlive this.
-    JobPoller(LoginShell& shell, const Scheduler& scheduler, JobFolders folders, JobOptions asked,
+    JobPoller(LoginShell& shell, const Scheduler& scheduler, JobFolders folders, JobOptions options,
               std::string study_id, Listener listener);
 
     /// Its evidence comes soon.

@@ -22,8 +22,8 @@ Json to_argv(const Yaml& node, const Spec& spec) {
     return split(text, " \t\n");
 }
 
-void read_batch_job(SchedulerKind kind, const SpecSection& section, const fs::path& folder,
-                    Spec& spec) {
+void read_section(SchedulerKind kind, const SpecSection& section, const fs::path& folder,
+                  Spec& spec) {
     BatchSettings settings;
     settings.kind = kind;
     section.require("script", "the script that you submit", [&](const Yaml& node) {
@@ -37,9 +37,9 @@ void read_batch_job(SchedulerKind kind, const SpecSection& section, const fs::pa
     section.read("options", [&](const Yaml& node) { settings.options = to_argv(node, spec); });
     section.read("ssh", [&](const Yaml& node) {
         settings.ssh = to_text(node);
-        const auto fits = [](char c) { return is_name_char(c) || is_any(c, ".-@:/[]%+"); };
+        const auto is_allowed = [](char c) { return is_name_char(c) || is_any(c, ".-@:/[]%+"); };
         if (settings.ssh.empty() || settings.ssh[0] == '-' ||
-            !std::ranges::all_of(settings.ssh, fits)) {
+            !std::ranges::all_of(settings.ssh, is_allowed)) {
             fail("expected a host, or user@host; ssh's options go in ~/.ssh/config");
         }
     });
@@ -80,8 +80,8 @@ void set_platform(Spec& spec, const BatchSettings& settings) {
 
 PlatformFactory factory() {
     const Strings keys{"script", "args", "options", "workdir", "jobs_dir", "ssh", "walltime"};
-    return {{{"slurm", keys, std::bind_front(read_batch_job, SchedulerKind::slurm)},
-             {"pbs", keys, std::bind_front(read_batch_job, SchedulerKind::pbs)}},
+    return {{{"slurm", keys, std::bind_front(read_section, SchedulerKind::slurm)},
+             {"pbs", keys, std::bind_front(read_section, SchedulerKind::pbs)}},
             {{"ssh", "HOST", "The login host on which a batch script is submitted"},
              {"workdir", "DIR", "The folder in which a batch script is submitted"}},
             inspect};

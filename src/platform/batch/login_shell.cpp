@@ -79,7 +79,7 @@ fi </dev/null
                        cases);
 }
 
-SpawnOptions local_launch() {
+SpawnOptions local_spawn_options() {
     std::string shell = "/bin/sh";
     try {
         shell = find_program("bash", {});
@@ -89,7 +89,7 @@ SpawnOptions local_launch() {
     return {shell, {std::string(base_name(shell)), "-s"}, SpawnOptions::Detach::new_session};
 }
 
-SpawnOptions ssh_launch(const std::string& host, bool prompts) {
+SpawnOptions ssh_spawn_options(const std::string& host, bool prompts) {
     Strings command{"ssh", "-T"};
     for (const char* const option :
          {"RemoteCommand=none", "ServerAliveInterval=15", "ServerAliveCountMax=3",
@@ -112,14 +112,14 @@ bool is_login_failure(const std::string& errors) {
 
 /// Appends a bounded part of what the pipe has. False at its end.
 bool drain_pipe(const File& pipe, std::string& text) {
-    constexpr int most_pieces = 64;
-    std::array<char, pipe_chunk_size> piece; // NOLINT(*-member-init): read fills it
-    for (int i = 0; i < most_pieces; ++i) {
-        const ssize_t length = ::read(pipe.descriptor(), piece.data(), piece.size());
+    constexpr int max_chunks = 64;
+    std::array<char, pipe_chunk_size> chunk; // NOLINT(*-member-init): read fills it
+    for (int i = 0; i < max_chunks; ++i) {
+        const ssize_t length = ::read(pipe.descriptor(), chunk.data(), chunk.size());
         if (length <= 0) {
             return length < 0 && (errno == EAGAIN || errno == EINTR);
         }
-        text.append(piece.data(), static_cast<std::size_t>(length));
+        text.append(chunk.data(), static_cast<std::size_t>(length));
     }
     return true;
 }
@@ -141,33 +141,33 @@ LoginShell& LoginShell::for_host(const std::string& host) {
     return shells.try_emplace(host, host).first->second;
 }
 
-void LoginShell::run_async(const std::string& script, Callback taker, const std::string& setup) {
+void LoginShell::run_async(const std::string& script, Callback callback, const std::string& setup) {
     std::random_device random;
-    const std::string mark = fmt::format("ztune-{:08x}{:08x}", random(), random());
+    const std::string delimiter = fmt::format("ztune-{:08x}{:08x}", random(), random());
     // A shell reads the braces whole before it runs any of it. The mark is printed in two parts, so
     // that a shell which echoes its input does not give it away.
     unsent_ += fmt::format("{{ printf '%s%s\\n' {0} {1}\n{{ :\n{3}\n}} </dev/null >/dev/null 2>&1\n"
                            "(\n{2}\n) </dev/null 2>&1 && zt_code=0 || zt_code=$?\n"
                            "printf '%s%s %s\\n' {0} {1} \"$zt_code\"\n}}\n",
-                           mark.substr(0, 1), mark.substr(1), script, setup);
+                           delimiter.substr(0, 1), delimiter.substr(1), script, setup);
     if (requests_.empty()) {
         last_activity_ = Clock::now();
     }
-    requests_.push_back({mark, std::move(taker)});
+    requests_.push_back({delimiter, std::move(callback)});
 }
 
 void LoginShell::start() {
-    auto [their_input, input] = File::pipe();
-    auto [output, their_output] = File::pipe();
-    auto [errors, their_errors] = File::pipe();
-    SpawnOptions launch = host_.empty()
-                              ? local_launch()
-                              : ssh_launch(host_, may_prompt_ && isatty(STDERR_FILENO) == 1);
-    launch.input = &their_input;
-    launch.output = &their_output;
-    launch.errors = &their_errors;
+    auto [child_input, input] = File::pipe();
+    auto [output, child_output] = File::pipe();
+    auto [errors, child_errors] = File::pipe();
+    SpawnOptions options =
+        host_.empty() ? local_spawn_options()
+                      : ssh_spawn_options(host_, may_prompt_ && isatty(STDERR_FILENO) == 1);
+    options.input = &child_input;
+    options.output = &child_output;
+    options.errors = &child_errors;
     log_verbose(host_.empty() ? "starting a shell for the scheduler" : "connecting to " + host_);
-    const pid_t pid = spawn(launch);
+    const pid_t pid = spawn(options);
     for (const File* const file : {&input, &output, &errors}) {
         ::fcntl(file->descriptor(), F_SETFL, O_NONBLOCK);
     }
@@ -199,24 +199,24 @@ bool LoginShell::receive() {
 
 void LoginShell::dispatch_replies() {
     while (!requests_.empty()) {
-        const std::string& mark = requests_.front().delimiter;
-        const std::size_t begin = received_.find(mark + "\n");
-        const std::size_t end = received_.find(mark + " ", begin);
+        const std::string& delimiter = requests_.front().delimiter;
+        const std::size_t begin = received_.find(delimiter + "\n");
+        const std::size_t end = received_.find(delimiter + " ", begin);
         const std::size_t last = received_.find('\n', end);
         if (last == std::string::npos) {
             return;
         }
-        const std::size_t size = mark.size() + 1;
+        const std::size_t size = delimiter.size() + 1;
         const auto code = parse_integer(received_.substr(end + size, last - end - size));
         ShellResult reply{{},
                           static_cast<int>(code.value_or(1)),
                           received_.substr(begin + size, end - begin - size)};
         received_.erase(0, last + 1);
         errors_.clear();
-        const Callback taker = std::move(requests_.front().callback);
+        const Callback callback = std::move(requests_.front().callback);
         requests_.pop_front();
-        if (taker) {
-            taker(std::move(reply));
+        if (callback) {
+            callback(std::move(reply));
         }
     }
 }

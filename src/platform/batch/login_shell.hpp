@@ -34,7 +34,7 @@ public:
 
     /// `taker` is called from a later `poll`. A script runs whole or not at all, in a subshell.
     /// `setup` runs before it in the shell itself, so the variables that it sets last.
-    void run_async(const std::string& script, Callback taker, const std::string& setup = "");
+    void run_async(const std::string& script, Callback callback, const std::string& setup = "");
     /// Sends and reads what it can, waiting at most `longest` for that or for a signal.
     void poll(Duration longest);
     /// Waits for the reply. Throws `Unavailable` if none comes. Only here may ssh ask for a

@@ -19,17 +19,17 @@ std::optional<std::string> find_setting(const Strings& lists, const std::string&
 }
 
 /// Of all chunks, as in `select=2:ncpus=8:ngpus=4+ngpus=1`, or else of the job as a whole.
-int requested_gpus(const JobOptions& asked) {
-    constexpr std::int64_t most = 1'000'000;
-    const Strings lists = asked.values("", "-l");
+int requested_gpus(const JobOptions& options) {
+    constexpr std::int64_t max_gpus = 1'000'000;
+    const Strings lists = options.values("", "-l");
     std::int64_t gpus = 0;
     for (const std::string& chunk :
          split(find_setting(lists, "select").value_or(find_setting(lists, "nodes").value_or("")),
                "+")) {
         const Strings parts = split_fields(chunk, ':');
         const std::int64_t count = is_digits(parts[0]) ? parse_count(parts[0]) : 1;
-        gpus =
-            std::min(gpus + (count * parse_count(find_setting(parts, "ngpus").value_or(""))), most);
+        gpus = std::min(gpus + (count * parse_count(find_setting(parts, "ngpus").value_or(""))),
+                        max_gpus);
     }
     return gpus > 0 ? static_cast<int>(gpus)
                     : parse_count(find_setting(lists, "ngpus").value_or(""));
@@ -65,49 +65,50 @@ class PbsScheduler : public Scheduler {
 public:
     [[nodiscard]] std::string submit_program() const override { return "qsub"; }
 
-    void check_options(const JobOptions& asked) const override {
-        if (asked.last_value("", "-J")) {
+    void check_options(const JobOptions& options) const override {
+        if (options.last_value("", "-J")) {
             fail("it is a job array (-J), and a trial is one job; take that option away");
         }
-        if (asked.has_any("-I -z") ||
-            lower(find_setting(asked.values("", "-W"), "block").value_or("")).starts_with('t')) {
+        if (options.has_any("-I -z") ||
+            lower(find_setting(options.values("", "-W"), "block").value_or("")).starts_with('t')) {
             fail("ztune submits the script and waits by itself; take -I, -z and -W block away");
         }
     }
 
-    [[nodiscard]] std::optional<Duration> time_limit(const JobOptions& asked) const override {
+    [[nodiscard]] std::optional<Duration> time_limit(const JobOptions& options) const override {
         return pbs_parser::parse_walltime(
-            find_setting(asked.values("", "-l"), "walltime").value_or(""));
+            find_setting(options.values("", "-l"), "walltime").value_or(""));
     }
 
-    [[nodiscard]] std::string time_dependent_option(const JobOptions& asked) const override {
-        return find_setting(asked.values("", "-l"), "min_walltime") ? "min_walltime" : "";
+    [[nodiscard]] std::string time_dependent_option(const JobOptions& options) const override {
+        return find_setting(options.values("", "-l"), "min_walltime") ? "min_walltime" : "";
     }
 
-    [[nodiscard]] std::string supervisor_setup_script(const JobOptions& asked,
+    [[nodiscard]] std::string supervisor_setup_script(const JobOptions& options,
                                                       const Strings& /*names*/) const override {
         return fmt::format("zt_id=$PBS_JOBID zt_node= zt_gpus={}\nzt_preempted() {{ false; }}\n"
                            "[ ! -r \"$PBS_NODEFILE\" ] || read -r zt_node <\"$PBS_NODEFILE\"\n",
-                           requested_gpus(asked));
+                           requested_gpus(options));
     }
 
-    [[nodiscard]] std::string destination(const JobOptions& asked) const override {
-        const std::string queue = asked.last_value("", "-q").value_or("");
+    [[nodiscard]] std::string destination(const JobOptions& options) const override {
+        const std::string queue = options.last_value("", "-q").value_or("");
         const std::size_t at = queue.find('@');
         return at == std::string::npos ? "\"${PBS_DEFAULT-}\"" : shell_word(queue.substr(at + 1));
     }
 
     [[nodiscard]] std::string submit_script(const Strings& options,
-                                            const SubmitOptions& order) const override {
+                                            const SubmitOptions& extra) const override {
         // qsub takes what precedes a colon for a host, and the copy may go through a shell.
-        const std::string notes = shell_word(order.output_file) == order.output_file &&
-                                          !contains_any(order.output_file, ":,")
-                                      ? order.output_file
-                                      : "/dev/null";
+        const std::string output = shell_word(extra.output_file) == extra.output_file &&
+                                           !contains_any(extra.output_file, ":,")
+                                       ? extra.output_file
+                                       : "/dev/null";
         Strings all = options;
-        all.insert(all.end(), {"-N", order.name, "-j", "oe", "-o", notes, "-e", notes, "-k", "n"});
-        if (order.time_limit) {
-            const auto seconds = std::chrono::ceil<std::chrono::seconds>(*order.time_limit).count();
+        all.insert(all.end(),
+                   {"-N", extra.name, "-j", "oe", "-o", output, "-e", output, "-k", "n"});
+        if (extra.time_limit) {
+            const auto seconds = std::chrono::ceil<std::chrono::seconds>(*extra.time_limit).count();
             all.insert(all.end(), {"-l", fmt::format("walltime={:02}:{:02}:{:02}", seconds / 3600,
                                                      seconds / 60 % 60, seconds % 60)});
         }
@@ -138,8 +139,9 @@ return "$zt_status")sh",
     }
 
     // The errors are printed last, so that none lands in the middle of a line.
-    [[nodiscard]] std::string list_script(const JobOptions& /*asked*/, const std::string& /*study*/,
-                                          const Strings& ids, bool history) const override {
+    [[nodiscard]] std::string list_script(const JobOptions& /*options*/,
+                                          const std::string& /*study_id*/, const Strings& ids,
+                                          bool history) const override {
         if (ids.empty()) {
             return ":";
         }
@@ -168,8 +170,8 @@ return "$zt_status")sh",
     }
 
     [[nodiscard]] std::optional<Failure>
-    parse_output_failure(std::string_view notes) const override {
-        return pbs_parser::parse_output_failure(notes);
+    parse_output_failure(std::string_view output) const override {
+        return pbs_parser::parse_output_failure(output);
     }
 
     [[nodiscard]] bool writes_output_at_end() const override { return true; }

@@ -33,14 +33,14 @@ Failure limit_failure(std::string_view resource) {
     return {reason, fmt::format("PBS ended it at its limit of {}", resource)};
 }
 
-void parse_job_end(Attributes& facts, QueueEntry& job) {
+void parse_job_end(Attributes& attributes, QueueEntry& job) {
     static const std::map<std::int64_t, std::string_view> limits{{-24, "ncpus"}, {-25, "ncpus"},
                                                                  {-26, "vmem"},  {-27, "mem"},
                                                                  {-28, "cput"},  {-29, "walltime"}};
     job.phase = QueueEntry::Phase::finished;
     // Where there is no obittime, the job's last change was its end.
-    job.finished = parse_date(facts[facts.contains("obittime") ? "obittime" : "mtime"]);
-    const auto status = parse_integer(facts["Exit_status"]);
+    job.finished = parse_date(attributes[attributes.contains("obittime") ? "obittime" : "mtime"]);
+    const auto status = parse_integer(attributes["Exit_status"]);
     if (!status) {
         job.failure = {FailureReason::lost, "the job was deleted before it ran"};
     } else if (limits.contains(*status)) {
@@ -48,10 +48,10 @@ void parse_job_end(Attributes& facts, QueueEntry& job) {
     } else if (*status < 0) {
         job.failure = {FailureReason::lost,
                        fmt::format("PBS could not run the job (exit status {}): {}", *status,
-                                   facts["comment"])};
-    } else if (facts["substate"] == "91") {
+                                   attributes["comment"])};
+    } else if (attributes["substate"] == "91") {
         job.failure = {FailureReason::lost, "the job was deleted"};
-    } else if (*status > 0 && mentions_oom(facts["resources_used.diag_messages"])) {
+    } else if (*status > 0 && mentions_oom(attributes["resources_used.diag_messages"])) {
         job.failure = limit_failure("mem");
     } else if (*status > 255) {
         // Before release 22.05, this is also how a job ends at a limit.
@@ -62,21 +62,21 @@ void parse_job_end(Attributes& facts, QueueEntry& job) {
     }
 }
 
-QueueEntry parse_entry(const std::string& id, Attributes& facts) {
+QueueEntry parse_entry(const std::string& id, Attributes& attributes) {
     QueueEntry job;
     job.id = id;
-    job.name = original_job_name(facts["Job_Name"], facts["Output_Path"]);
-    job.resources.time = parse_walltime(facts["Resource_List.walltime"]);
-    job.resources.cpus = parse_count(facts["Resource_List.ncpus"]);
-    job.resources.memory_kb = parse_size_kib(facts["Resource_List.mem"], 1);
-    job.resources.queue = facts["queue"];
-    job.gpus = parse_count(facts["Resource_List.ngpus"]);
-    const std::string& state = facts["job_state"];
+    job.name = original_job_name(attributes["Job_Name"], attributes["Output_Path"]);
+    job.resources.time = parse_walltime(attributes["Resource_List.walltime"]);
+    job.resources.cpus = parse_count(attributes["Resource_List.ncpus"]);
+    job.resources.memory_kb = parse_size_kib(attributes["Resource_List.mem"], 1);
+    job.resources.queue = attributes["queue"];
+    job.gpus = parse_count(attributes["Resource_List.ngpus"]);
+    const std::string& state = attributes["job_state"];
     if (one_of(state, {"F", "X"})) {
-        parse_job_end(facts, job);
+        parse_job_end(attributes, job);
     } else if (one_of(state, {"Q", "H", "W", "T"})) {
         // "Can Never Run" is a wait too: it speaks only of the nodes that there are now.
-        job.queue_reason = facts["comment"];
+        job.queue_reason = attributes["comment"];
         if (contains_any_phrase(job.queue_reason, {"too many failed attempts"})) {
             job.failure = {FailureReason::lost, "PBS says: " + job.queue_reason};
         }
@@ -120,7 +120,7 @@ std::optional<Duration> parse_walltime(std::string_view text) {
 
 std::optional<std::vector<QueueEntry>> parse_queue(const ShellResult& reply) {
     std::vector<std::pair<std::string, Attributes>> found;
-    bool excused = false;
+    bool has_expected_error = false;
     bool failed = reply.fault.has_value();
     const Strings lines = split(replace_all(reply.output, "\n\t", ""), "\n");
     for (std::size_t at = 0; at < lines.size(); ++at) {
@@ -135,31 +135,31 @@ std::optional<std::vector<QueueEntry>> parse_queue(const ShellResult& reply) {
             found.back().second.try_emplace(std::string(trim(line.substr(0, equals))),
                                             line.substr(equals + 3));
         } else if (contains_any_phrase(line, {"Unknown Job Id", "Job has finished"})) {
-            excused = true;
+            has_expected_error = true;
         } else {
             failed = failed || (reply.exit_code != 0 && line.starts_with("qstat:"));
         }
     }
     // Another program's qstat, such as Torque's, takes these options for something else.
-    const bool foreign = found.empty() && !trim(reply.output).empty();
-    if (failed || ((reply.exit_code != 0 || foreign) && !excused)) {
+    const bool is_other_qstat = found.empty() && !trim(reply.output).empty();
+    if (failed || ((reply.exit_code != 0 || is_other_qstat) && !has_expected_error)) {
         return std::nullopt;
     }
     std::vector<QueueEntry> jobs;
     jobs.reserve(found.size());
-    for (auto& [id, facts] : found) {
-        jobs.push_back(parse_entry(id, facts));
+    for (auto& [id, attributes] : found) {
+        jobs.push_back(parse_entry(id, attributes));
     }
     return jobs;
 }
 
-std::optional<Failure> parse_output_failure(std::string_view notes) {
+std::optional<Failure> parse_output_failure(std::string_view output) {
     constexpr std::string_view killed = "PBS: job killed: ";
-    const std::size_t at = notes.find(killed);
+    const std::size_t at = output.find(killed);
     if (at == std::string_view::npos) {
-        return mentions_oom(notes) ? std::optional(limit_failure("mem")) : std::nullopt;
+        return mentions_oom(output) ? std::optional(limit_failure("mem")) : std::nullopt;
     }
-    const std::string_view rest = notes.substr(at + killed.size());
+    const std::string_view rest = output.substr(at + killed.size());
     const std::string_view cause = rest.substr(0, rest.find('\n'));
     return contains(cause, "exceeded limit")
                ? limit_failure(cause.substr(0, cause.find(' ')))

@@ -10,6 +10,6 @@ namespace ztune::batch::pbs_parser {
 std::optional<Duration> parse_walltime(std::string_view text);
 /// Of a `qstat -f` that ran in the time zone UTC.
 std::optional<std::vector<QueueEntry>> parse_queue(const ShellResult& reply);
-std::optional<Failure> parse_output_failure(std::string_view notes);
+std::optional<Failure> parse_output_failure(std::string_view output);
 
 } // namespace ztune::batch::pbs_parser

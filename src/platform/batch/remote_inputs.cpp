@@ -92,11 +92,11 @@ private:
     };
 
     static FileVersions parse_versions(std::string_view output) {
-        FileVersions stamps;
+        FileVersions versions;
         for (const std::string& line : split(output, "\n")) {
-            stamps[path_in_line(line)] = version_in_line(line);
+            versions[path_in_line(line)] = version_in_line(line);
         }
-        return stamps;
+        return versions;
     }
 
     std::string host_;

@@ -32,9 +32,10 @@ std::string_view job_number(std::string_view id) {
     return id.substr(0, id.find_first_of(".;"));
 }
 
-std::string original_job_name(const std::string& name, const fs::path& notes_file) {
-    return notes_file.filename() == output_file_name ? notes_file.parent_path().filename().string()
-                                                     : name;
+std::string original_job_name(const std::string& name, const fs::path& output_file) {
+    return output_file.filename() == output_file_name
+               ? output_file.parent_path().filename().string()
+               : name;
 }
 
 Strings split_fields(std::string_view text, char separator) {
@@ -50,11 +51,11 @@ Strings split_fields(std::string_view text, char separator) {
 }
 
 std::optional<Duration> parse_clock_time(std::string_view text, std::int64_t unit) {
-    constexpr std::size_t most_digits = 8;
+    constexpr std::size_t max_digits = 8;
     const Strings fields = split_fields(text, ':');
     std::int64_t count = 0;
     for (const std::string& field : fields) {
-        if (fields.size() > 3 || !is_digits(field) || field.size() > most_digits) {
+        if (fields.size() > 3 || !is_digits(field) || field.size() > max_digits) {
             return std::nullopt;
         }
         count = (count * 60) + parse_integer(field).value_or(0);
@@ -74,8 +75,9 @@ std::int64_t parse_size_kib(std::string_view text, double unit) {
 }
 
 int parse_count(std::string_view text) {
-    constexpr std::int64_t most = 1'000'000'000;
-    return static_cast<int>(std::clamp<std::int64_t>(parse_integer(text).value_or(0), 0, most));
+    constexpr std::int64_t max_count = 1'000'000'000;
+    return static_cast<int>(
+        std::clamp<std::int64_t>(parse_integer(text).value_or(0), 0, max_count));
 }
 
 } // namespace ztune::batch

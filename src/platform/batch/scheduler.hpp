@@ -50,10 +50,10 @@ public:
     [[nodiscard]] virtual std::string submit_program() const = 0;
 
     /// Throws `Error` for what cannot be one trial, such as an array.
-    virtual void check_options(const JobOptions& asked) const = 0;
-    [[nodiscard]] virtual std::optional<Duration> time_limit(const JobOptions& asked) const = 0;
+    virtual void check_options(const JobOptions& options) const = 0;
+    [[nodiscard]] virtual std::optional<Duration> time_limit(const JobOptions& options) const = 0;
     /// The option that makes the job act on its time limit, which then must stay; or empty.
-    [[nodiscard]] virtual std::string time_dependent_option(const JobOptions& asked) const = 0;
+    [[nodiscard]] virtual std::string time_dependent_option(const JobOptions& options) const = 0;
     /// Lines that let these variables reach the job's steps, where they would not.
     [[nodiscard]] virtual std::string export_to_steps_script(const JobOptions& /*options*/,
                                                              const Strings& /*names*/) const {
@@ -61,7 +61,7 @@ public:
     }
     /// For a job's supervisor: lines that set `zt_id`, `zt_node` and `zt_gpus`, and define
     /// `zt_preempted`. `names` are the variables that must reach the job's steps.
-    [[nodiscard]] virtual std::string supervisor_setup_script(const JobOptions& asked,
+    [[nodiscard]] virtual std::string supervisor_setup_script(const JobOptions& options,
                                                               const Strings& names) const = 0;
     /// How long before its time limit the job may be told to wind up.
     [[nodiscard]] virtual Duration signal_lead_time(const JobOptions& /*options*/) const {
@@ -72,10 +72,10 @@ public:
     [[nodiscard]] virtual std::string setup_script() const { return ""; }
     /// A shell word for the clusters or the server that such a job would be sent to now. `submit`,
     /// `find` and `cancel` expect a job's own in `zt_where`.
-    [[nodiscard]] virtual std::string destination(const JobOptions& asked) const = 0;
+    [[nodiscard]] virtual std::string destination(const JobOptions& options) const = 0;
     /// The body of a shell function whose argument is the script's path. It prints the job's id.
     [[nodiscard]] virtual std::string submit_script(const Strings& options,
-                                                    const SubmitOptions& order) const = 0;
+                                                    const SubmitOptions& extra) const = 0;
     /// It reads the script, and submits nothing. Empty if there is no such command.
     [[nodiscard]] virtual std::string dry_run_script(const Strings& /*options*/,
                                                      const SubmitOptions& /*extra*/) const {
@@ -89,8 +89,9 @@ public:
                                                     const Strings& known) const = 0;
     /// One call for at least the jobs with these ids, whose names all have the `study`'s id.
     /// `history` is false once an answer `denies_history`.
-    [[nodiscard]] virtual std::string list_script(const JobOptions& asked, const std::string& study,
-                                                  const Strings& ids, bool history) const = 0;
+    [[nodiscard]] virtual std::string list_script(const JobOptions& options,
+                                                  const std::string& study_id, const Strings& ids,
+                                                  bool history) const = 0;
     [[nodiscard]] virtual bool is_history_disabled(std::string_view /*output*/) const {
         return false;
     }
@@ -102,7 +103,7 @@ public:
     parse_queue(const ShellResult& reply) const = 0;
     /// Why the scheduler ended a job, by what it printed there.
     [[nodiscard]] virtual std::optional<Failure>
-    parse_output_failure(std::string_view notes) const = 0;
+    parse_output_failure(std::string_view output) const = 0;
     /// Whether that file is made only once the job is over.
     [[nodiscard]] virtual bool writes_output_at_end() const = 0;
     /// Whether it counts a job as failed once any of its processes is killed for memory.
@@ -124,7 +125,7 @@ std::string_view job_number(std::string_view id);
 // For the two schedulers' own use.
 
 /// A site or a script may rename a job, but the file for its notes stays in its folder.
-std::string original_job_name(const std::string& name, const fs::path& notes_file);
+std::string original_job_name(const std::string& name, const fs::path& output_file);
 /// The fields between separators, empty ones too.
 Strings split_fields(std::string_view text, char separator);
 /// `[[hours:]minutes:]seconds`, where the last field counts `unit` seconds.

@@ -47,11 +47,11 @@ std::string cluster_of(const std::string& id) {
 }
 
 /// As shell words. `otherwise` stands for the cluster of an id that names none.
-std::set<std::string> clusters_of(const Strings& ids, const std::string& otherwise) {
+std::set<std::string> clusters_of(const Strings& ids, const std::string& fallback) {
     std::set<std::string> clusters;
     for (const std::string& id : ids) {
         const std::string cluster = cluster_of(id);
-        clusters.insert(cluster.empty() ? otherwise : shell_word(cluster));
+        clusters.insert(cluster.empty() ? fallback : shell_word(cluster));
     }
     return clusters;
 }
@@ -60,15 +60,15 @@ std::string find_on_cluster_script(const std::string& cluster, const std::string
     return fmt::format("zt_on {} squeue -h -a -t all -n {} -o %i", cluster, shell_word(job));
 }
 
-std::string sbatch_command(const std::string& mode, Strings options, const SubmitOptions& order) {
+std::string sbatch_command(const std::string& mode, Strings options, const SubmitOptions& extra) {
     // In a file's name `%` starts a pattern, unless the name has a backslash, which is dropped.
-    const std::string notes =
-        contains(order.output_file, "\\") ? "/dev/null" : replace_all(order.output_file, "%", "%%");
-    options.insert(options.end(), {"--job-name=" + order.name, "--output=" + notes,
-                                   "--error=" + notes, "--open-mode=append"});
-    if (order.time_limit) {
+    const std::string output =
+        contains(extra.output_file, "\\") ? "/dev/null" : replace_all(extra.output_file, "%", "%%");
+    options.insert(options.end(), {"--job-name=" + extra.name, "--output=" + output,
+                                   "--error=" + output, "--open-mode=append"});
+    if (extra.time_limit) {
         options.push_back(fmt::format(
-            "--time={}", std::chrono::ceil<std::chrono::minutes>(*order.time_limit).count()));
+            "--time={}", std::chrono::ceil<std::chrono::minutes>(*extra.time_limit).count()));
     }
     return fmt::format("sbatch {} {}", mode, shell_words(options));
 }
@@ -77,34 +77,34 @@ class SlurmScheduler : public Scheduler {
 public:
     [[nodiscard]] std::string submit_program() const override { return "sbatch"; }
 
-    void check_options(const JobOptions& asked) const override {
-        if (asked.last_value("--array", "-a") || asked.has_any("--ar --arr --arra")) {
+    void check_options(const JobOptions& options) const override {
+        if (options.last_value("--array", "-a") || options.has_any("--ar --arr --arra")) {
             fail("it is a job array (--array), and a trial is one job; take that option away");
         }
-        if (asked.has_any("hetjob packjob :")) {
+        if (options.has_any("hetjob packjob :")) {
             fail("it is a heterogeneous job, and a trial is one job");
         }
-        if (asked.has_any("--wait -W --wrap --test-only")) {
+        if (options.has_any("--wait -W --wrap --test-only")) {
             fail("ztune submits the script and waits by itself; take --wait, --wrap and "
                  "--test-only away");
         }
     }
 
-    [[nodiscard]] std::optional<Duration> time_limit(const JobOptions& asked) const override {
-        return slurm_parser::parse_time_limit(asked.last_value("--time", "-t").value_or(""));
+    [[nodiscard]] std::optional<Duration> time_limit(const JobOptions& options) const override {
+        return slurm_parser::parse_time_limit(options.last_value("--time", "-t").value_or(""));
     }
 
-    [[nodiscard]] std::string time_dependent_option(const JobOptions& asked) const override {
-        if (asked.has_any("--signal")) {
+    [[nodiscard]] std::string time_dependent_option(const JobOptions& options) const override {
+        if (options.has_any("--signal")) {
             return "--signal";
         }
-        return asked.has_any("--time-min") ? "--time-min" : "";
+        return options.has_any("--time-min") ? "--time-min" : "";
     }
 
     // srun takes over sbatch's --export.
-    [[nodiscard]] std::string export_to_steps_script(const JobOptions& asked,
+    [[nodiscard]] std::string export_to_steps_script(const JobOptions& options,
                                                      const Strings& names) const override {
-        Strings exported = split(asked.last_value("--export").value_or("ALL"), ",");
+        Strings exported = split(options.last_value("--export").value_or("ALL"), ",");
         const std::size_t count = exported.size();
         std::erase_if(exported, [&](const std::string& entry) {
             return in_word_list(upper(entry), "NONE NIL") ||
@@ -120,7 +120,7 @@ public:
 
     // During a GraceTime only the steps are signalled, and the job may then end as COMPLETED.
     // SBATCH_EXPORT can hold variables back as --export does, and only the job can tell.
-    [[nodiscard]] std::string supervisor_setup_script(const JobOptions& /*asked*/,
+    [[nodiscard]] std::string supervisor_setup_script(const JobOptions& /*options*/,
                                                       const Strings& names) const override {
         const std::string lines =
             R"sh(zt_id=$SLURM_JOB_ID zt_node=$SLURMD_NODENAME zt_gpus=${SLURM_GPUS##*:}
@@ -138,8 +138,8 @@ esac
     }
 
     // The signal may come up to a minute early.
-    [[nodiscard]] Duration signal_lead_time(const JobOptions& asked) const override {
-        const auto signal = asked.last_value("--signal");
+    [[nodiscard]] Duration signal_lead_time(const JobOptions& options) const override {
+        const auto signal = options.last_value("--signal");
         if (!signal) {
             return {};
         }
@@ -156,29 +156,29 @@ zt_cluster=$(unset SLURM_CLUSTERS; scontrol show config | sed -n 's/^ClusterName
     }
 
     // The command line beats the variables, which beat the directives.
-    [[nodiscard]] std::string destination(const JobOptions& asked) const override {
+    [[nodiscard]] std::string destination(const JobOptions& options) const override {
         const auto named_in = [](const JobOptions& words) {
             const std::string clusters =
                 words.last_value("--clusters --cluster", "-M").value_or("");
             return is_cluster_list(clusters) ? clusters : "";
         };
-        if (const std::string option = named_in(asked.without_directives()); !option.empty()) {
+        if (const std::string option = named_in(options.without_directives()); !option.empty()) {
             return option;
         }
-        const std::string directive = named_in(asked);
+        const std::string directive = named_in(options);
         return fmt::format("\"${{SLURM_CLUSTERS:-${{SBATCH_CLUSTERS:-{}}}}}\"",
                            directive.empty() ? "$zt_cluster" : directive);
     }
 
     [[nodiscard]] std::string submit_script(const Strings& options,
-                                            const SubmitOptions& order) const override {
+                                            const SubmitOptions& extra) const override {
         return fmt::format(R"({}{}zt_ids "$zt_cluster" {} "$1")", unset_defaults_script,
-                           helper_functions_script, sbatch_command("--parsable", options, order));
+                           helper_functions_script, sbatch_command("--parsable", options, extra));
     }
 
     [[nodiscard]] std::string dry_run_script(const Strings& options,
-                                             const SubmitOptions& order) const override {
-        return std::string(unset_defaults_script) + sbatch_command("--test-only", options, order);
+                                             const SubmitOptions& extra) const override {
+        return std::string(unset_defaults_script) + sbatch_command("--test-only", options, extra);
     }
 
     [[nodiscard]] std::string find_script(const std::string& job) const override {
@@ -190,18 +190,18 @@ zt_cluster=$(unset SLURM_CLUSTERS; scontrol show config | sed -n 's/^ClusterName
                                             const Strings& known) const override {
         Strings commands;
         // A number means another job on each cluster, so it is used only where one is named.
-        Strings unsure = live.empty() ? known : Strings{};
+        Strings ambiguous = live.empty() ? known : Strings{};
         for (const std::string& id : live) {
             if (const std::string cluster = cluster_of(id);
                 cluster == "all" || contains(cluster, ",")) {
-                unsure.push_back(id);
+                ambiguous.push_back(id);
             } else {
                 commands.push_back(fmt::format("zt_on {} scancel {}", shell_word(cluster),
                                                shell_word(job_number(id))));
             }
         }
-        unsure.insert(unsure.end(), live.empty() && known.empty() ? 1 : 0, "");
-        for (const std::string& cluster : clusters_of(unsure, job_destination)) {
+        ambiguous.insert(ambiguous.end(), live.empty() && known.empty() ? 1 : 0, "");
+        for (const std::string& cluster : clusters_of(ambiguous, job_destination)) {
             commands.push_back(fmt::format("zt_on {} scancel -n {}", cluster, shell_word(job)));
             commands.push_back(find_on_cluster_script(cluster, job));
         }
@@ -209,17 +209,17 @@ zt_cluster=$(unset SLURM_CLUSTERS; scontrol show config | sed -n 's/^ClusterName
                            join(commands, " &&\n"));
     }
 
-    [[nodiscard]] std::string list_script(const JobOptions& asked, const std::string& study,
+    [[nodiscard]] std::string list_script(const JobOptions& options, const std::string& study_id,
                                           const Strings& ids, bool /*history*/) const override {
         std::string commands = ":";
-        for (const std::string& cluster : clusters_of(ids, destination(asked))) {
+        for (const std::string& cluster : clusters_of(ids, destination(options))) {
             commands += fmt::format(" && zt_on {} squeue -h -a -t all -O {}", cluster,
                                     shell_word(slurm_parser::squeue_columns));
         }
         return fmt::format("{}{}jobs=$({}) || exit\nprintf '%s\\n' \"$jobs\" | grep -F -e {}\n"
                            "[ $? -le 1 ]",
                            unset_defaults_script, helper_functions_script, commands,
-                           shell_word(study));
+                           shell_word(study_id));
     }
 
     [[nodiscard]] Strings parse_ids(std::string_view output) const override {
@@ -240,8 +240,8 @@ zt_cluster=$(unset SLURM_CLUSTERS; scontrol show config | sed -n 's/^ClusterName
     }
 
     [[nodiscard]] std::optional<Failure>
-    parse_output_failure(std::string_view notes) const override {
-        return slurm_parser::parse_output_failure(notes);
+    parse_output_failure(std::string_view output) const override {
+        return slurm_parser::parse_output_failure(output);
     }
 
     [[nodiscard]] bool writes_output_at_end() const override { return false; }

@@ -43,18 +43,18 @@ std::optional<int> parse_exit_code(std::string_view text) {
     return wait_status % 256 == 0 ? std::optional(wait_status / 256) : std::nullopt;
 }
 
-void parse_job_end(const std::string& ending, std::string_view exit_code, QueueEntry& job) {
+void parse_job_end(const std::string& final_state, std::string_view exit_code, QueueEntry& job) {
     job.phase = QueueEntry::Phase::finished;
-    if (ending == "TIMEOUT") {
+    if (final_state == "TIMEOUT") {
         job.failure = timeout_failure();
-    } else if (ending == "OUT_OF_MEMORY") {
+    } else if (final_state == "OUT_OF_MEMORY") {
         job.failure = oom_failure();
-    } else if (ending == "DEADLINE") {
+    } else if (final_state == "DEADLINE") {
         job.failure = {FailureReason::cannot_start, "it could not end before its --deadline"};
-    } else if (ending == "CANCELLED") {
+    } else if (final_state == "CANCELLED") {
         job.failure = {FailureReason::lost, "the job was cancelled"};
-    } else if (!one_of(ending, {"COMPLETED", "FAILED"})) {
-        job.failure = {FailureReason::lost, "Slurm ended the job as " + ending};
+    } else if (!one_of(final_state, {"COMPLETED", "FAILED"})) {
+        job.failure = {FailureReason::lost, "Slurm ended the job as " + final_state};
     } else {
         job.exit_code = parse_exit_code(exit_code);
     }
@@ -75,16 +75,17 @@ QueueEntry parse_entry(const Strings& fields) {
             job.gpus = parse_count(value);
         }
     }
-    const std::string& now = fields[state];
+    const std::string& job_state = fields[state];
     const std::string& why = fields[reason];
     if (in_word_list(
-            now, "COMPLETED FAILED CANCELLED TIMEOUT OUT_OF_MEMORY DEADLINE BOOT_FAIL NODE_FAIL "
-                 "PREEMPTED")) {
-        parse_job_end(now, fields[status], job);
+            job_state,
+            "COMPLETED FAILED CANCELLED TIMEOUT OUT_OF_MEMORY DEADLINE BOOT_FAIL NODE_FAIL "
+            "PREEMPTED")) {
+        parse_job_end(job_state, fields[status], job);
         if (!job.failure && !fields[preempted].empty() && is_digit(fields[preempted][0])) {
             job.failure = {FailureReason::lost, "the job was preempted"};
         }
-    } else if (in_word_list(now,
+    } else if (in_word_list(job_state,
                             "PENDING REQUEUED REQUEUE_FED REQUEUE_HOLD RESV_DEL_HOLD SPECIAL_EXIT "
                             "EXPEDITING")) {
         job.queue_reason = why == "None" ? "" : why;
@@ -94,8 +95,8 @@ QueueEntry parse_entry(const Strings& fields) {
             job.failure = {FailureReason::lost, "Slurm could not launch it: " + why};
         }
     } else {
-        job.moved = now == "REVOKED";
-        job.phase = in_word_list(now, "COMPLETING STAGE_OUT REVOKED")
+        job.moved = job_state == "REVOKED";
+        job.phase = in_word_list(job_state, "COMPLETING STAGE_OUT REVOKED")
                         ? QueueEntry::Phase::completing
                         : QueueEntry::Phase::running;
     }
@@ -137,21 +138,21 @@ std::optional<std::vector<QueueEntry>> parse_queue(const ShellResult& reply) {
     return jobs;
 }
 
-std::optional<Failure> parse_output_failure(std::string_view notes) {
-    if (contains_any_phrase(notes, {"DUE TO TIME LIMIT"})) {
+std::optional<Failure> parse_output_failure(std::string_view text) {
+    if (contains_any_phrase(text, {"DUE TO TIME LIMIT"})) {
         return timeout_failure();
     }
     if (contains_any_phrase(
-            notes, {"oom-kill", "oom_kill", "exceeded memory limit", "job memory limit"})) {
+            text, {"oom-kill", "oom_kill", "exceeded memory limit", "job memory limit"})) {
         return oom_failure();
     }
-    if (const std::size_t cause = notes.find("DUE TO "); cause != std::string_view::npos) {
-        const std::string_view rest = notes.substr(cause);
+    if (const std::size_t cause = text.find("DUE TO "); cause != std::string_view::npos) {
+        const std::string_view rest = text.substr(cause);
         return Failure{FailureReason::lost,
                        "Slurm ended the job " +
                            lower(trim(rest.substr(0, rest.find_first_of("*,\n"))))};
     }
-    return contains_any_phrase(notes, {"CANCELLED AT"})
+    return contains_any_phrase(text, {"CANCELLED AT"})
                ? std::optional(Failure{FailureReason::lost, "the job was cancelled"})
                : std::nullopt;
 }

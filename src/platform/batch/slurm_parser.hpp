@@ -13,6 +13,6 @@ constexpr std::string_view squeue_columns =
 /// `min`, `min:sec`, `h:m:s` or `d-h[:m[:s]]`. Zero is no limit.
 std::optional<Duration> parse_time_limit(std::string_view text);
 std::optional<std::vector<QueueEntry>> parse_queue(const ShellResult& reply);
-std::optional<Failure> parse_output_failure(std::string_view notes);
+std::optional<Failure> parse_output_failure(std::string_view text);
 
 } // namespace ztune::batch::slurm_parser

@@ -34,55 +34,57 @@ JobEnd end_from_exit_code(const JobRecords::End& end) {
 
 /// The last lines that the scheduler or the login shell printed for the job.
 std::string scheduler_output_tail(const JobRecords& records) {
-    constexpr std::ptrdiff_t most = 3;
+    constexpr std::ptrdiff_t max_lines = 3;
     const Strings lines = split(records.scheduler_output.value_or(""), "\n");
-    return excerpt(join({lines.end() - std::min(std::ssize(lines), most), lines.end()}, "; "), 400);
+    return excerpt(join({lines.end() - std::min(std::ssize(lines), max_lines), lines.end()}, "; "),
+                   400);
 }
 
 /// For an ending that nothing explains, where what the scheduler printed may.
 JobEnd with_scheduler_output(Failure failure, const JobRecords& records) {
-    const std::string notes = scheduler_output_tail(records);
-    failure.message += notes.empty() ? "" : "; the scheduler printed: " + notes;
+    const std::string output = scheduler_output_tail(records);
+    failure.message += output.empty() ? "" : "; the scheduler printed: " + output;
     return {failure};
 }
 
-JobEnd end_before_start(const Scheduler& scheduler, const JobObservation& evidence) {
-    const JobRecords& records = evidence.records;
-    if (evidence.entry && evidence.entry->failure) {
-        return with_scheduler_output(*evidence.entry->failure, records);
+JobEnd end_before_start(const Scheduler& scheduler, const JobObservation& observation) {
+    const JobRecords& records = observation.records;
+    if (observation.entry && observation.entry->failure) {
+        return with_scheduler_output(*observation.entry->failure, records);
     }
-    if (const auto noted = scheduler.parse_output_failure(records.scheduler_output.value_or(""))) {
-        return {noted};
+    if (const auto output_failure =
+            scheduler.parse_output_failure(records.scheduler_output.value_or(""))) {
+        return {output_failure};
     }
-    const std::string notes = scheduler_output_tail(records);
-    if (!evidence.entry && notes.empty()) {
+    const std::string output = scheduler_output_tail(records);
+    if (!observation.entry && output.empty()) {
         return lost_end("the job left the queue without running");
     }
     return {Failure{FailureReason::cannot_start,
                     "the job ended before its script began: " +
-                        (notes.empty() ? "do the nodes share its folder?" : notes)}};
+                        (output.empty() ? "do the nodes share its folder?" : output)}};
 }
 
 /// Whether it ended within `margin` of its time limit.
-bool ended_near_limit(const JobObservation& evidence, Duration margin) {
-    const JobRecords& records = evidence.records;
-    return records.start && records.end && evidence.resources.time &&
-           records.end->time - records.start->time + margin >= *evidence.resources.time;
+bool ended_near_limit(const JobObservation& observation, Duration margin) {
+    const JobRecords& records = observation.records;
+    return records.start && records.end && observation.resources.time &&
+           records.end->time - records.start->time + margin >= *observation.resources.time;
 }
 
 /// A signal to its steps alone leaves no trace, so there the time must tell.
-bool got_time_limit_signal(const JobObservation& evidence) {
-    const JobRecords::End end = evidence.records.end.value_or(JobRecords::End{});
+bool got_time_limit_signal(const JobObservation& observation) {
+    const JobRecords::End end = observation.records.end.value_or(JobRecords::End{});
     const bool seen =
         end.has_flag(JobRecords::End::signalled) || end.has_flag(JobRecords::End::terminated);
-    const Duration half = evidence.resources.time.value_or(Duration()) / 2;
-    return evidence.signal_lead_time > Duration() &&
-           ended_near_limit(evidence, seen ? evidence.signal_lead_time
-                                           : std::min(evidence.signal_lead_time, half));
+    const Duration half = observation.resources.time.value_or(Duration()) / 2;
+    return observation.signal_lead_time > Duration() &&
+           ended_near_limit(observation, seen ? observation.signal_lead_time
+                                              : std::min(observation.signal_lead_time, half));
 }
 
-MaybeJobEnd end_from_flags(const JobObservation& evidence) {
-    const JobRecords::End end = evidence.records.end.value_or(JobRecords::End{});
+MaybeJobEnd end_from_flags(const JobObservation& observation) {
+    const JobRecords::End end = observation.records.end.value_or(JobRecords::End{});
     if (end.has_flag(JobRecords::End::preempted)) {
         return lost_end("the job was preempted");
     }
@@ -91,7 +93,7 @@ MaybeJobEnd end_from_flags(const JobObservation& evidence) {
             "the job's log could not be written, or something overwrote it; if the script "
             "copies files back into workdir, set jobs_dir to another folder");
     }
-    if (got_time_limit_signal(evidence)) {
+    if (got_time_limit_signal(observation)) {
         return JobEnd{Failure{FailureReason::timeout,
                               "it came so near its time limit that --signal told it to wind up"}};
     }
@@ -99,39 +101,41 @@ MaybeJobEnd end_from_flags(const JobObservation& evidence) {
 }
 
 /// A script can catch the signal that ends it and exit with 0, so its own record is never enough.
-MaybeJobEnd end_of_finished_job(const Scheduler& scheduler, const JobObservation& evidence) {
-    const JobRecords& records = evidence.records;
-    const QueueEntry listed = evidence.entry.value_or(QueueEntry{});
-    const bool patient = evidence.finished_for < max_file_delay;
+MaybeJobEnd end_of_finished_job(const Scheduler& scheduler, const JobObservation& observation) {
+    const JobRecords& records = observation.records;
+    const QueueEntry listed = observation.entry.value_or(QueueEntry{});
+    const bool files_may_be_late = observation.finished_for < max_file_delay;
     if (records.start_blocked) {
-        return end_before_start(scheduler, evidence);
+        return end_before_start(scheduler, observation);
     }
     if (listed.failure && !listed.cause_unknown) {
         return JobEnd{listed.failure};
     }
-    const auto noted = scheduler.parse_output_failure(records.scheduler_output.value_or(""));
+    const auto output_failure =
+        scheduler.parse_output_failure(records.scheduler_output.value_or(""));
     const bool scheduler_agrees =
-        evidence.entry ? listed.exit_code == 0 : !scheduler.fails_job_on_oom();
+        observation.entry ? listed.exit_code == 0 : !scheduler.fails_job_on_oom();
     const bool succeeded = scheduler_agrees && records.end && records.end->exit_code == 0 &&
                            !records.end->was_disrupted();
     // A job may outlive one of its processes that was killed for memory.
-    if (noted && (noted->reason != FailureReason::oom || !succeeded)) {
-        return JobEnd{noted};
+    if (output_failure && (output_failure->reason != FailureReason::oom || !succeeded)) {
+        return JobEnd{output_failure};
     }
-    if (MaybeJobEnd flagged = end_from_flags(evidence)) {
+    if (MaybeJobEnd flagged = end_from_flags(observation)) {
         return flagged;
     }
     if (records.end && !records.end->was_disrupted() && !listed.failure) {
         return end_from_exit_code(*records.end);
     }
-    if (ended_near_limit(evidence, prologue_margin)) {
+    if (ended_near_limit(observation, prologue_margin)) {
         return JobEnd{Failure{FailureReason::timeout, "the scheduler ended it at its time limit"}};
     }
     const bool all_delivered = scheduler.writes_output_at_end() && records.scheduler_output &&
-                               !evidence.entry && evidence.finished_for > max_file_reordering;
-    const bool was_killed = records.end || (evidence.entry && !listed.exit_code) || all_delivered;
-    if ((patient && !(was_killed && records.scheduler_output)) ||
-        (!patient && records.has_recent_heartbeat())) {
+                               !observation.entry && observation.finished_for > max_file_reordering;
+    const bool was_killed =
+        records.end || (observation.entry && !listed.exit_code) || all_delivered;
+    if ((files_may_be_late && !(was_killed && records.scheduler_output)) ||
+        (!files_may_be_late && records.has_recent_heartbeat())) {
         return std::nullopt;
     }
     if (listed.failure) {
@@ -144,12 +148,12 @@ MaybeJobEnd end_of_finished_job(const Scheduler& scheduler, const JobObservation
 }
 
 /// For a job that the scheduler still has.
-MaybeJobEnd end_of_active_job(const JobObservation& evidence, const QueueEntry& listed) {
-    const JobRecords& records = evidence.records;
+MaybeJobEnd end_of_active_job(const JobObservation& observation, const QueueEntry& listed) {
+    const JobRecords& records = observation.records;
     const bool was_stopped =
         records.end ? records.end->was_disrupted()
                     : records.start && records.now - records.start->time > max_listing_delay;
-    if (listed.phase == QueueEntry::Phase::queued && evidence.had_started && was_stopped) {
+    if (listed.phase == QueueEntry::Phase::queued && observation.had_started && was_stopped) {
         return lost_end("the scheduler requeued the job");
     }
     if (listed.failure && !records.start) {
@@ -157,13 +161,13 @@ MaybeJobEnd end_of_active_job(const JobObservation& evidence, const QueueEntry& 
     }
     if (listed.phase == QueueEntry::Phase::completing && records.end &&
         !records.end->was_disrupted() && records.now - records.end->time > max_epilogue) {
-        return end_from_flags(evidence).value_or(end_from_exit_code(*records.end));
+        return end_from_flags(observation).value_or(end_from_exit_code(*records.end));
     }
     return std::nullopt;
 }
 
-MaybeJobEnd determine_end(const Scheduler& scheduler, const JobObservation& evidence) {
-    const JobRecords& records = evidence.records;
+MaybeJobEnd determine_end(const Scheduler& scheduler, const JobObservation& observation) {
+    const JobRecords& records = observation.records;
     if (!records.exists) {
         return lost_end("the job's folder is gone");
     }
@@ -173,20 +177,20 @@ MaybeJobEnd determine_end(const Scheduler& scheduler, const JobObservation& evid
     if (records.end && records.end->has_flag(JobRecords::End::timed_out)) {
         return JobEnd{Failure{FailureReason::timeout, "still running after the study's timeout"}};
     }
-    if (evidence.is_finished()) {
-        return end_of_finished_job(scheduler, evidence);
+    if (observation.is_finished()) {
+        return end_of_finished_job(scheduler, observation);
     }
     return records.start_blocked
                ? lost_end("the job was stopped before it ran")
-               : end_of_active_job(evidence, evidence.entry.value_or(QueueEntry{}));
+               : end_of_active_job(observation, observation.entry.value_or(QueueEntry{}));
 }
 
 } // namespace
 
-std::optional<QueueEntry> select_entry(const std::vector<QueueEntry>& namesakes,
+std::optional<QueueEntry> select_entry(const std::vector<QueueEntry>& entries,
                                        const JobRecords& records) {
     std::optional<QueueEntry> best;
-    for (const QueueEntry& job : namesakes) {
+    for (const QueueEntry& job : entries) {
         const bool has_claim =
             !records.start || job_number(job.id) == job_number(records.start->id);
         // The entry that a moved job leaves behind stays as it is when the job ends.
@@ -198,26 +202,26 @@ std::optional<QueueEntry> select_entry(const std::vector<QueueEntry>& namesakes,
     return best;
 }
 
-bool is_gone(const std::vector<QueueEntry>& namesakes, const JobRecords& records) {
-    const bool is_held = std::ranges::any_of(namesakes, [](const QueueEntry& job) {
+bool is_gone(const std::vector<QueueEntry>& entries, const JobRecords& records) {
+    const bool is_held = std::ranges::any_of(entries, [](const QueueEntry& job) {
         return job.phase != QueueEntry::Phase::finished && !job.moved;
     });
-    const auto own = select_entry(namesakes, records);
-    return !is_held && ((own && !own->moved) || !records.has_recent_heartbeat());
+    const auto entry = select_entry(entries, records);
+    return !is_held && ((entry && !entry->moved) || !records.has_recent_heartbeat());
 }
 
-JobStatus derive_status(const Scheduler& scheduler, const JobObservation& evidence) {
-    const JobRecords& records = evidence.records;
+JobStatus derive_status(const Scheduler& scheduler, const JobObservation& observation) {
+    const JobRecords& records = observation.records;
     JobStatus status;
     LogStream& stream = status.streams.emplace_back();
     stream.first_rank = true;
-    status.resources = evidence.resources;
-    status.gpus = evidence.entry.value_or(QueueEntry{}).gpus;
-    status.queue_reason = evidence.entry.value_or(QueueEntry{}).queue_reason;
+    status.resources = observation.resources;
+    status.gpus = observation.entry.value_or(QueueEntry{}).gpus;
+    status.queue_reason = observation.entry.value_or(QueueEntry{}).queue_reason;
     const bool runs_unlisted =
-        records.has_recent_heartbeat() && evidence.finished_for > heartbeat_timeout;
+        records.has_recent_heartbeat() && observation.finished_for > heartbeat_timeout;
     status.up_to_date =
-        evidence.queried && !records.end && (!evidence.is_finished() || runs_unlisted);
+        observation.queried && !records.end && (!observation.is_finished() || runs_unlisted);
     if (records.start) {
         status.phase = Phase::running;
         status.started = records.start->time;
@@ -228,16 +232,16 @@ JobStatus derive_status(const Scheduler& scheduler, const JobObservation& eviden
             std::max(records.elapsed.value_or(until - records.start->time), Duration::zero());
         status.elapsed = status.up_to_date ? status.run_time : std::nullopt;
     }
-    const MaybeJobEnd verdict = determine_end(scheduler, evidence);
+    const MaybeJobEnd job_end = determine_end(scheduler, observation);
     const bool log_is_late =
         records.end && (records.log_size < records.end->log_size || !records.start);
-    if (!verdict || (log_is_late && evidence.finished_for < max_file_delay &&
-                     (evidence.is_finished() || !verdict->failure))) {
+    if (!job_end || (log_is_late && observation.finished_for < max_file_delay &&
+                     (observation.is_finished() || !job_end->failure))) {
         return status;
     }
     status.phase = Phase::ended;
     status.up_to_date = true;
-    status.failure = verdict->failure;
+    status.failure = job_end->failure;
     status.elapsed.reset();
     status.logs_missing = log_is_late;
     stream.first_rank = !log_is_late;
@@ -248,7 +252,7 @@ JobStatus derive_status(const Scheduler& scheduler, const JobObservation& eviden
         if (records.start) {
             const Time last_seen =
                 std::max(records.heartbeat.value_or(Time()), records.start->time);
-            const auto listed_end = evidence.entry.value_or(QueueEntry{}).finished;
+            const auto listed_end = observation.entry.value_or(QueueEntry{}).finished;
             status.finished = std::max(listed_end.value_or(Time()), last_seen);
         }
     }

@@ -34,12 +34,12 @@ struct JobObservation {
 };
 
 /// Of the jobs with one name, which repeated submits can make, the one that counts.
-std::optional<QueueEntry> select_entry(const std::vector<QueueEntry>& namesakes,
+std::optional<QueueEntry> select_entry(const std::vector<QueueEntry>& entries,
                                        const JobRecords& records);
 
 /// Whether nothing is left of a job that was cancelled, by what the scheduler has listed since.
-bool is_gone(const std::vector<QueueEntry>& namesakes, const JobRecords& records);
+bool is_gone(const std::vector<QueueEntry>& entries, const JobRecords& records);
 
-JobStatus derive_status(const Scheduler& scheduler, const JobObservation& evidence);
+JobStatus derive_status(const Scheduler& scheduler, const JobObservation& observation);
 
 } // namespace ztune::batch

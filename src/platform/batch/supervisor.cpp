@@ -7,8 +7,8 @@ namespace ztune::batch {
 namespace {
 
 /// It has the job's id, so that a job which the script submits is not taken for this one.
-std::string job_marker(const std::string& job) {
-    return shell_word(job) + ":\"${SLURM_JOB_ID-}${PBS_JOBID-}\"";
+std::string job_marker(const std::string& name) {
+    return shell_word(name) + ":\"${SLURM_JOB_ID-}${PBS_JOBID-}\"";
 }
 
 // Every name has a prefix, since the job would get the new value of one that it inherits. The bits
@@ -99,23 +99,23 @@ exit "$zt_code"
 } // namespace
 
 // Only bash hands on exported functions, and has job control with no terminal.
-std::string exec_supervisor_line(const std::string& job, const std::string& folder) {
+std::string exec_supervisor_line(const std::string& name, const std::string& folder) {
     return fmt::format("[ \"${{ZTUNE_BATCH_JOB-}}\" = {} ] || "
                        "exec \"$(command -v bash || echo /bin/sh)\" {}\n",
-                       job_marker(job), shell_word(folder + "/supervise"));
+                       job_marker(name), shell_word(folder + "/supervise"));
 }
 
-std::string supervisor_script(SchedulerKind kind, const std::string& job, const std::string& folder,
-                              const Json& definition) {
-    const Strings interpreter = interpreter_of(kind, definition);
-    return fmt::format("set +eu\nexport ZTUNE_BATCH_JOB={}\nzt_dir={}\n"
-                       "set -- {} \"$zt_dir/job.sh\" {}\n{}{}{}{}",
-                       job_marker(job), shell_word(folder),
-                       interpreter.empty() ? "\"${BASH:-/bin/sh}\"" : shell_words(interpreter),
-                       shell_words(definition["args"].texts()),
-                       scheduler_of(kind).supervisor_setup_script(JobOptions(kind, definition),
-                                                                  exported_names(definition)),
-                       claim_job_script, run_job_script, record_end_script);
+std::string supervisor_script(SchedulerKind kind, const std::string& name,
+                              const std::string& folder, const Json& job) {
+    const Strings interpreter = interpreter_of(kind, job);
+    return fmt::format(
+        "set +eu\nexport ZTUNE_BATCH_JOB={}\nzt_dir={}\n"
+        "set -- {} \"$zt_dir/job.sh\" {}\n{}{}{}{}",
+        job_marker(name), shell_word(folder),
+        interpreter.empty() ? "\"${BASH:-/bin/sh}\"" : shell_words(interpreter),
+        shell_words(job["args"].texts()),
+        scheduler_of(kind).supervisor_setup_script(JobOptions(kind, job), exported_names(job)),
+        claim_job_script, run_job_script, record_end_script);
 }
 
 } // namespace ztune::batch

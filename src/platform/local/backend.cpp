@@ -98,11 +98,11 @@ private:
 
     /// A job's id is where its folder was made, and the database may have moved without it.
     [[nodiscard]] JobFolder folder_of(const JobRef& job) const {
-        const fs::path made = job.id;
-        const bool left_behind = !fs::exists(folder_ / job.name) && made.is_absolute() &&
-                                 made.filename() == job.name &&
-                                 fs::exists(JobFolder(made).claim_file());
-        return JobFolder(left_behind ? made : folder_ / job.name);
+        const fs::path original = job.id;
+        const bool left_behind = !fs::exists(folder_ / job.name) && original.is_absolute() &&
+                                 original.filename() == job.name &&
+                                 fs::exists(JobFolder(original).claim_file());
+        return JobFolder(left_behind ? original : folder_ / job.name);
     }
 
     Request& begin_request(const JobRef& job, Request::Kind kind) {
@@ -126,10 +126,10 @@ private:
             ::kill(-*group, SIGKILL);
         }
         // If the folder was moved away, the job's name alone must do.
-        const std::string mark =
+        const std::string marker =
             fs::exists(folder.path()) ? folder.marker() : folder.path().filename().string() + ":";
         for (const pid_t process :
-             processes_with_env(fmt::format("{}={}", job_marker_variable, mark))) {
+             processes_with_env(fmt::format("{}={}", job_marker_variable, marker))) {
             ::kill(process, SIGKILL);
         }
     }
@@ -146,15 +146,15 @@ private:
         }
     }
 
-    void poll_requests(bool at_all) {
-        if (at_all) {
+    void poll_requests(bool poll_all) {
+        if (poll_all) {
             polled_at_ = Clock::now();
             std::erase_if(children_,
                           [](pid_t child) { return ::waitpid(child, nullptr, WNOHANG) != 0; });
         }
         for (auto entry = requests_.begin(); entry != requests_.end();) {
             auto& [name, request] = *entry;
-            const bool due = std::exchange(request.poll_now, false) || at_all;
+            const bool due = std::exchange(request.poll_now, false) || poll_all;
             entry =
                 due && advance_request(name, request) ? requests_.erase(entry) : std::next(entry);
         }

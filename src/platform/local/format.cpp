@@ -9,18 +9,18 @@ std::vector<ProcessSpec> LocalFormat::processes(const Json& job) const {
     if (job["command"].text().empty() && job["command"].items().empty()) {
         fail("the job has no command");
     }
-    ProcessSpec slot;
-    slot.label = "the local command";
-    slot.is_script = job["command"].is_string();
-    slot.command = slot.is_script ? Strings{job["command"].text()} : job["command"].texts();
-    slot.env = read_job_env(job);
-    return {slot};
+    ProcessSpec process;
+    process.label = "the local command";
+    process.is_script = job["command"].is_string();
+    process.command = process.is_script ? Strings{job["command"].text()} : job["command"].texts();
+    process.env = read_job_env(job);
+    return {process};
 }
 
-void LocalFormat::set_processes(const std::vector<ProcessSpec>& slots, Json& job) const {
-    const ProcessSpec& slot = slots.at(0);
-    job.member("command") = slot.is_script ? Json(slot.command.at(0)) : Json(slot.command);
-    write_job_env(slot.env, job);
+void LocalFormat::set_processes(const std::vector<ProcessSpec>& specs, Json& job) const {
+    const ProcessSpec& process = specs.at(0);
+    job.member("command") = process.is_script ? Json(process.command.at(0)) : Json(process.command);
+    write_job_env(process.env, job);
 }
 
 } // namespace ztune::local

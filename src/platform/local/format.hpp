@@ -8,7 +8,7 @@ namespace ztune::local {
 class LocalFormat : public JobFormat {
 public:
     [[nodiscard]] std::vector<ProcessSpec> processes(const Json& job) const override;
-    void set_processes(const std::vector<ProcessSpec>& slots, Json& job) const override;
+    void set_processes(const std::vector<ProcessSpec>& specs, Json& job) const override;
 };
 
 } // namespace ztune::local

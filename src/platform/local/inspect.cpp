@@ -21,37 +21,37 @@ constexpr const char* bash_syntax =
 /// `shell` is empty for a text that `sh -c` runs. Else it stands before `script`, and any `zero`
 /// after.
 InspectedJob make_local_job(const Strings& shell, const std::string& script,
-                            const std::string& zero, const Json& env, const InitRequest& request) {
+                            const std::string& argv0, const Json& env, const InitRequest& request) {
     if (script.size() > max_script_size) {
         fail("it is longer than the limit of {} KiB", max_script_size >> 10U);
     }
     InspectedJob job;
-    LocalSettings local;
-    local.workdir = request.folder;
+    LocalSettings settings;
+    settings.workdir = request.folder;
     job.job_section = "job:\n  local:\n    command:";
     if (shell.empty()) {
-        local.command = escape_templates(script);
-        job.job_section += " " + yaml_block(local.command.text(), 6) + "\n";
+        settings.command = escape_templates(script);
+        job.job_section += " " + yaml_block(settings.command.text(), 6) + "\n";
     } else {
         Strings words = shell;
         words.push_back(script);
-        words.insert(words.end(), zero.empty() ? 0 : 1, zero);
+        words.insert(words.end(), argv0.empty() ? 0 : 1, argv0);
         job.job_section += "\n";
         for (const std::string& word : words) {
-            local.command.push(escape_templates(word));
+            settings.command.push(escape_templates(word));
             job.job_section += "    - " + yaml_block(escape_templates(word), 6) + "\n";
         }
     }
     job.job_section += env.members().empty() ? "" : "    env:\n";
     for (const auto& [name, value] : env.members()) {
         const std::string text = escape_templates(value.text());
-        local.env.member(name) = text;
+        settings.env.member(name) = text;
         job.job_section += fmt::format("      {}: {}\n", yaml_string(name), yaml_scalar(text));
     }
     if (const std::string workdir = request.path_in_spec("."); workdir != ".") {
         job.job_section += "    workdir: " + yaml_string(workdir) + "\n";
     }
-    set_platform(job.spec, local);
+    set_platform(job.spec, settings);
     job.base = job.spec.platform->load_base_job();
     return job;
 }
@@ -99,9 +99,10 @@ InspectedJob inspect_script(const std::string& file, const std::string& text,
     Strings shell = shebang_shell(script, file);
     shell.emplace_back("-c");
     // The text of `-c` has no source file, but it has a `$0`.
-    for (const std::string_view own : {"${BASH_SOURCE[0]", "${BASH_SOURCE"}) {
+    for (const std::string_view variable : {"${BASH_SOURCE[0]", "${BASH_SOURCE"}) {
         for (const std::string_view end : {"}", "%", "#", ":"}) {
-            script = replace_all(script, std::string(own).append(end), "${0" + std::string(end));
+            script =
+                replace_all(script, std::string(variable).append(end), "${0" + std::string(end));
         }
     }
     script = replace_all(script, "$BASH_SOURCE", "$0");
@@ -122,13 +123,13 @@ InspectedJob inspect_script(const std::string& file, const std::string& text,
 }
 
 bool runs_training_program(const std::string& text) {
-    ProcessSpec slot;
-    slot.is_script = true;
-    slot.command = {text};
+    ProcessSpec process;
+    process.is_script = true;
+    process.command = {text};
     try {
-        return std::ranges::any_of(shell::trace_process(slot).invocations, [](const auto& command) {
-            return command.layout.kind == shell::ProgramKind::trainer;
-        });
+        return std::ranges::any_of(
+            shell::trace_process(process).invocations,
+            [](const auto& command) { return command.layout.kind == shell::ProgramKind::trainer; });
     } catch (const Error&) {
         return false;
     }

@@ -14,10 +14,10 @@ namespace ztune::local {
 namespace {
 
 /// Null for a record that is missing, or that a crash of the machine left unfinished.
-Json read_record(const fs::path& path, std::size_t largest = std::size_t{1} << 16U) {
+Json read_record(const fs::path& path, std::size_t max_size = std::size_t{1} << 16U) {
     const auto file = File::try_open(path, O_RDONLY);
     try {
-        return file ? Json::parse(file->read(std::min<std::uint64_t>(largest, file->size())))
+        return file ? Json::parse(file->read(std::min<std::uint64_t>(max_size, file->size())))
                     : Json();
     } catch (const Error&) {
         return {};
@@ -63,9 +63,9 @@ bool JobFolder::is_owned_by_user() const {
 
 // The path is stored relative to the folder, so that both can be moved together.
 fs::path JobFolder::database() const {
-    constexpr std::size_t longest = 8192;
+    constexpr std::size_t max_path_size = 8192;
     const auto file = File::try_open(path_ / "origin", O_RDONLY);
-    return file ? (path_ / file->read(longest)).lexically_normal() : fs::path();
+    return file ? (path_ / file->read(max_path_size)).lexically_normal() : fs::path();
 }
 
 void JobFolder::set_database(const fs::path& database) const {

@@ -48,23 +48,23 @@ Strings to_gpus(const Yaml& node) {
     return groups;
 }
 
-void read_local_job(const SpecSection& section, const fs::path& folder, Spec& spec) {
-    LocalSettings local;
+void read_section(const SpecSection& section, const fs::path& folder, Spec& spec) {
+    LocalSettings settings;
     section.require("command", "the command that runs the job",
-                    [&](const Yaml& node) { local.command = to_command(node, spec); });
+                    [&](const Yaml& node) { settings.command = to_command(node, spec); });
     section.for_each_entry("env", [&](const Yaml::Entry& entry) {
-        local.env.member(to_variable_name(entry.key)) =
+        settings.env.member(to_variable_name(entry.key)) =
             entry.value.is_null() ? Json() : Json(to_template_text(entry.value, spec));
     });
     section.read("gpus", [&](const Yaml& node) {
-        local.gpus = to_gpus(node);
-        if (!local.gpus.empty() && local.env.has(PlatformTraits::gpus_variable)) {
+        settings.gpus = to_gpus(node);
+        if (!settings.gpus.empty() && settings.env.has(PlatformTraits::gpus_variable)) {
             fail("it sets {}, and so does env; keep one of the two", PlatformTraits::gpus_variable);
         }
     });
-    section.read_text("workdir", local.workdir_as_written);
-    local.workdir = resolve_path(folder, local.workdir_as_written);
-    set_platform(spec, local);
+    section.read_text("workdir", settings.workdir_as_written);
+    settings.workdir = resolve_path(folder, settings.workdir_as_written);
+    set_platform(spec, settings);
 }
 
 } // namespace
@@ -84,7 +84,7 @@ void set_platform(Spec& spec, const LocalSettings& settings) {
 }
 
 PlatformFactory factory() {
-    return {{{"local", {"command", "env", "workdir", "gpus"}, read_local_job}},
+    return {{{"local", {"command", "env", "workdir", "gpus"}, read_section}},
             {},
             inspect,
             run_supervisor};

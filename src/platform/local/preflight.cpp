@@ -13,13 +13,13 @@ bool is_literal(const std::string& word) {
 
 /// What is missing for a script's first command; later ones may depend on what it does.
 std::string missing_program_error(const shell::Invocation& command, const fs::path& folder,
-                                  bool own_path) {
+                                  bool sets_path) {
     const std::string& first = command.first_word();
     if (command.layout.kind == shell::ProgramKind::utility || !is_literal(first)) {
         return "";
     }
     try {
-        if (!own_path || contains(first, "/")) {
+        if (!sets_path || contains(first, "/")) {
             find_program(first, folder);
         }
     } catch (const Error& error) {
@@ -42,23 +42,24 @@ PreflightResult LocalPlatform::preflight(const Spec& /*spec*/, const BaseJob& /*
                                          const std::string& /*study_id*/, const JobRef& /*job*/,
                                          const Submission& submission) const {
     const Json& job = submission.job;
-    const ProcessSpec slot = LocalFormat().processes(job).at(0);
+    const ProcessSpec process = LocalFormat().processes(job).at(0);
     PreflightResult result;
     shell::Trace trace;
     try {
-        trace = shell::trace_process(slot);
+        trace = shell::trace_process(process);
     } catch (const Error& error) {
         result.warnings.push_back(fmt::format("the command cannot be followed: {}", error.what()));
     }
-    const bool own_path = contains(job.dump(), "PATH");
-    const std::string lack =
+    const bool sets_path = contains(job.dump(), "PATH");
+    const std::string problem =
         trace.invocations.empty()
             ? ""
-            : missing_program_error(trace.invocations[0], job["workdir"].text(), own_path);
+            : missing_program_error(trace.invocations[0], job["workdir"].text(), sets_path);
     // In a script it may be a function or a builtin, or a step that is allowed to fail.
-    if (!lack.empty()) {
-        const bool sure = !slot.is_script || trace.invocations.size() == 1;
-        (sure ? result.errors : result.warnings).push_back("the command cannot start: " + lack);
+    if (!problem.empty()) {
+        const bool is_certain = !process.is_script || trace.invocations.size() == 1;
+        (is_certain ? result.errors : result.warnings)
+            .push_back("the command cannot start: " + problem);
     }
     return result;
 }

@@ -139,17 +139,17 @@ public:
         : leader_(leader), output_(std::move(output)), log_(&log) {}
 
     JobStatus run(const JobFolder& folder, Clock::time_point start) {
-        const auto over = [&] {
+        const auto should_stop = [&] {
             return wait_status_ || log_->write_failure() || received_stop_signal() != 0;
         };
         // It is read again and again, as a later `run` may change it.
         auto timeout = folder.timeout();
         // Once its folder is deleted, nothing could collect the job or stop it.
-        const auto is_wanted = [&] { return fs::exists(folder.claim_file()); };
-        for (; !over() && is_wanted() && (!timeout || Clock::now() < start + *timeout);
+        const auto folder_exists = [&] { return fs::exists(folder.claim_file()); };
+        for (; !should_stop() && folder_exists() && (!timeout || Clock::now() < start + *timeout);
              timeout = folder.timeout()) {
             const auto next = Clock::now() + timeout_poll_interval;
-            wait_until(timeout ? std::min(next, start + *timeout) : next, over);
+            wait_until(timeout ? std::min(next, start + *timeout) : next, should_stop);
         }
         JobStatus status;
         status.run_time = std::chrono::round<Duration>(Clock::now() - start);
@@ -177,7 +177,7 @@ private:
     }
 
     void signal_and_wait(int signal) {
-        std::vector<pid_t> told;
+        std::vector<pid_t> signalled;
         wait_until(Clock::now() + kill_grace_period, [&] {
             if (all_ended()) {
                 return true;
@@ -187,9 +187,9 @@ private:
             std::erase_if(targets, [&](pid_t child) { return ::getpgid(child) == leader_; });
             targets.push_back(-leader_);
             for (const pid_t target : targets) {
-                if (!has(told, target)) {
+                if (!has(signalled, target)) {
                     ::kill(target, signal);
-                    told.push_back(target);
+                    signalled.push_back(target);
                 }
             }
             return false;
@@ -239,7 +239,7 @@ void change_directory(const File& folder) {
     }
 }
 
-JobStatus run_job(const File& home, const File& claim, OutputRecorder& log) {
+JobStatus run_job(const File& directory, const File& claim, OutputRecorder& log) {
     const JobFolder folder(".");
     const Json job =
         Json::parse(read_file(folder.definition_file(), JobFolder::max_definition_size));
@@ -252,7 +252,7 @@ JobStatus run_job(const File& home, const File& claim, OutputRecorder& log) {
     const auto start = Clock::now();
     const pid_t leader = start_job(job, File(std::move(to_log)));
     try {
-        change_directory(home);
+        change_directory(directory);
         claim.write(JobFolder::start_record(leader, started));
     } catch (const std::runtime_error&) {
         ::kill(-leader, SIGKILL);
@@ -266,8 +266,8 @@ void supervise(const fs::path& folder) {
     catch_signals();
     become_subreaper();
     // The job's folder is held open and not named again, so it can be moved while the job runs.
-    const File home(folder, O_RDONLY);
-    change_directory(home);
+    const File directory(folder, O_RDONLY);
+    change_directory(directory);
     const JobFolder job(".");
     const File lock(job.lock_file(), O_RDWR | O_CREAT);
     if (!lock.try_lock()) {
@@ -281,13 +281,13 @@ void supervise(const fs::path& folder) {
     }
     JobStatus status;
     try {
-        status = run_job(home, *claim, recorder);
+        status = run_job(directory, *claim, recorder);
     } catch (const Unavailable& error) {
         status.failure = {FailureReason::lost, error.what()};
     } catch (const std::runtime_error& error) {
         status.failure = {FailureReason::cannot_start, error.what()};
     }
-    change_directory(home);
+    change_directory(directory);
     recorder.finish(job, status);
 }
 

@@ -24,18 +24,18 @@ std::string end_record(int code, unsigned flags = 0, int seconds = 10) {
 
 JobObservation make_observation(const Scheduler& scheduler, const std::string& listing,
                                 const std::string& files) {
-    JobObservation evidence;
-    evidence.records = parse_records("111.0\nj exists\n" + files)["j"];
-    evidence.queried = true;
-    evidence.entry =
+    JobObservation observation;
+    observation.records = parse_records("111.0\nj exists\n" + files)["j"];
+    observation.queried = true;
+    observation.entry =
         select_entry(scheduler.parse_queue({{}, 0, listing}).value_or(std::vector<QueueEntry>{}),
-                     evidence.records);
-    evidence.resources.time = 10min;
-    return evidence;
+                     observation.records);
+    observation.resources.time = 10min;
+    return observation;
 }
 
-std::string outcome(const Scheduler& scheduler, const JobObservation& evidence) {
-    const JobStatus status = derive_status(scheduler, evidence);
+std::string outcome(const Scheduler& scheduler, const JobObservation& observation) {
+    const JobStatus status = derive_status(scheduler, observation);
     if (status.phase != JobStatus::Phase::ended) {
         return status.phase == JobStatus::Phase::queued ? "queued" : "running";
     }
@@ -43,10 +43,10 @@ std::string outcome(const Scheduler& scheduler, const JobObservation& evidence) 
 }
 
 std::string outcome(const Scheduler& scheduler, const std::string& listing,
-                    const std::string& files, Duration over_for = {}) {
-    JobObservation evidence = make_observation(scheduler, listing, files);
-    evidence.finished_for = over_for;
-    return outcome(scheduler, evidence);
+                    const std::string& files, Duration finished_for = {}) {
+    JobObservation observation = make_observation(scheduler, listing, files);
+    observation.finished_for = finished_for;
+    return outcome(scheduler, observation);
 }
 
 TEST_CASE("each of Slurm's endings has its reason") {
@@ -211,11 +211,11 @@ TEST_CASE("a job that was cut short is no success, although Slurm says so") {
     CHECK(outcome(slurm_scheduler(), completed, end_record(0, JobRecords::End::log_changed)) ==
           "lost");
     const auto with_notice = [&](const std::string& option, unsigned flags, int seconds) {
-        JobObservation evidence =
+        JobObservation observation =
             make_observation(slurm_scheduler(), completed, end_record(0, flags, seconds));
-        evidence.signal_lead_time = slurm_scheduler().signal_lead_time(
+        observation.signal_lead_time = slurm_scheduler().signal_lead_time(
             JobOptions(SchedulerKind::slurm, Json::object({{"options", Strings{option}}})));
-        return outcome(slurm_scheduler(), evidence);
+        return outcome(slurm_scheduler(), observation);
     };
     CHECK(with_notice("--signal=USR1@100", 0, 450) == "timeout");
     CHECK(with_notice("--signal=USR1@100", 0, 430) == "success");
@@ -231,20 +231,20 @@ TEST_CASE("late files are waited for, but not for ever") {
     CHECK(outcome(slurm_scheduler(), slurm_line("COMPLETED"), short_log, 269s) == "running");
     CHECK(outcome(slurm_scheduler(), slurm_line("FAILED", 256), end_record(1) + "j log 3\n") ==
           "running");
-    JobObservation evidence =
+    JobObservation observation =
         make_observation(slurm_scheduler(), slurm_line("COMPLETED"), short_log);
-    evidence.finished_for = 271s;
-    CHECK(derive_status(slurm_scheduler(), evidence).logs_missing);
+    observation.finished_for = 271s;
+    CHECK(derive_status(slurm_scheduler(), observation).logs_missing);
 }
 
 TEST_CASE("a job is requeued only if it was queued after it had started") {
-    JobObservation evidence =
+    JobObservation observation =
         make_observation(slurm_scheduler(), slurm_line("PENDING"), start_record);
-    CHECK(outcome(slurm_scheduler(), evidence) == "running");
-    evidence.had_started = true;
-    CHECK(outcome(slurm_scheduler(), evidence) == "running"); // the listing may be from a cache
-    evidence.records.now += 30s;
-    CHECK(outcome(slurm_scheduler(), evidence) == "lost");
+    CHECK(outcome(slurm_scheduler(), observation) == "running");
+    observation.had_started = true;
+    CHECK(outcome(slurm_scheduler(), observation) == "running"); // the listing may be from a cache
+    observation.records.now += 30s;
+    CHECK(outcome(slurm_scheduler(), observation) == "lost");
 }
 
 TEST_CASE("of two jobs with one name, the one with the claim counts") {
@@ -306,13 +306,13 @@ TEST_CASE("no damaged answer makes a success of a job without a clean end record
             round % 2 == 0 ? slurm_line("COMPLETED") : pbs_text("job_state = F;Exit_status = 0"),
             pieces);
         const std::string files = mutated(random, end_record(0, round % 3 == 0 ? 1 : 0), pieces);
-        const JobObservation evidence = make_observation(scheduler, listing, files);
-        if (outcome(scheduler, evidence) == "success") {
+        const JobObservation observation = make_observation(scheduler, listing, files);
+        if (outcome(scheduler, observation) == "success") {
             ++successes;
-            const auto end = evidence.records.end.value_or(JobRecords::End{1, 1, {}, 0});
+            const auto end = observation.records.end.value_or(JobRecords::End{1, 1, {}, 0});
             CAPTURE(listing, files);
             CHECK((end.exit_code == 0 && !end.was_disrupted() &&
-                   end.log_size <= evidence.records.log_size));
+                   end.log_size <= observation.records.log_size));
         }
     }
     CHECK(successes > 100);
