@@ -7,8 +7,6 @@
 #include "platform/kubernetes/pod_log.hpp"
 #include "platform/kubernetes/status_debouncer.hpp"
 
-#include <utility>
-
 namespace ztune::kube {
 namespace {
 

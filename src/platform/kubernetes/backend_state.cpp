@@ -57,7 +57,7 @@ std::optional<Failure> pod_deletion_failure(const std::vector<Pod>& pods,
         }
     }
     for (const Pod& pod : pods) {
-        if (pod.deleted_early && (!done || (pod.finished && pod.is(PodPurpose::rank)))) {
+        if (pod.deleted_early && (!done || (pod.finished && is_rank(pod)))) {
             return Failure{FailureReason::lost,
                            fmt::format("pod {} was deleted while it ran", pod.name)};
         }

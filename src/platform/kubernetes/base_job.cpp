@@ -1,17 +1,84 @@
 #include "platform/kubernetes/base_job.hpp"
 
-#include "platform/kubernetes/await.hpp"
 #include "platform/kubernetes/client.hpp"
 #include "platform/kubernetes/clone.hpp"
 #include "platform/kubernetes/manifest.hpp"
 #include "platform/kubernetes/platform.hpp"
-#include "platform/kubernetes/source_logs.hpp"
+#include "platform/kubernetes/status.hpp"
 #include "platform/kubernetes/train_job.hpp"
 #include "util/files.hpp"
 #include "util/yaml.hpp"
 
 namespace ztune::kube {
 namespace {
+
+/// From each end of the ranks.
+constexpr std::ptrdiff_t pods_per_end = 2;
+/// Of a longer log, only about this much of the end is kept.
+constexpr std::size_t max_log_size = std::size_t{32} << 20U;
+
+void append_keeping_tail(std::string& text, std::string_view bytes) {
+    text += bytes;
+    if (text.size() > 2 * max_log_size) {
+        const std::size_t from = text.size() - max_log_size;
+        const std::size_t line = text.find('\n', from);
+        text.erase(0, line == std::string::npos ? from : line + 1);
+    }
+}
+
+std::vector<LogStream> streams_to_read(const KubeJobSnapshot& sighting) {
+    std::vector<LogStream> streams = sighting.status.streams;
+    std::erase_if(streams, [&](const LogStream& stream) {
+        return stream.superseded || !sighting.containers.at(stream.name).has_run;
+    });
+    if (std::ssize(streams) > 2 * pods_per_end) {
+        streams.erase(streams.begin() + pods_per_end, streams.end() - pods_per_end);
+    }
+    return streams;
+}
+
+/// Fills in what the pods of `original.job` have printed so far, or else why that cannot be had.
+/// `container` is the spec's, or empty.
+void read_source_logs(const Connection& connection, const std::string& container,
+                      SourceJob& original) {
+    KubeClient api(connection);
+    const JobKind& kind = kind_of(original.job);
+    const std::string path = core_path(connection.name_space, "pods");
+    const std::string selector = kind.job_label + "=" + original.job["metadata"]["name"].text();
+    const KubeResponse listed = await_with_retries(api, [&](KubeClient::Callback done) {
+        api.list(path + "?labelSelector=" + url_escape(selector), std::move(done), "managedFields");
+    });
+    std::vector<const Json*> pods;
+    for (const Json& pod : listed.body["items"].items()) {
+        pods.push_back(&pod);
+    }
+    const KubeJobSnapshot sighting =
+        take_snapshot(kind, original.job, pods, container, "", listed.date);
+    std::optional<Fault> fault = listed.fault;
+    for (const LogStream& stream : streams_to_read(sighting)) {
+        SourceJob::Log log{stream.name, ""};
+        const std::string query = fmt::format("{}/{}/log?container={}", path,
+                                              url_escape(sighting.containers.at(stream.name).pod),
+                                              url_escape(sighting.containers.at(stream.name).name));
+        const KubeResponse reply = await_response(api, [&](KubeClient::Callback done) {
+            api.stream(
+                query, [&](std::string_view bytes) { append_keeping_tail(log.text, bytes); },
+                std::move(done));
+        });
+        if (reply.fault) {
+            fault = reply.fault;
+        } else {
+            original.logs.push_back(std::move(log));
+        }
+    }
+    const JobStatus& status = sighting.status;
+    original.succeeded = status.phase == JobStatus::Phase::ended && !status.failure &&
+                         !status.logs_missing && !fault;
+    if (original.logs.empty()) {
+        original.no_logs_reason = fault ? "the base job's log cannot be read: " + fault->message
+                                        : "the base job has no pod that has run";
+    }
+}
 
 Json read_from_file(const fs::path& file, const JobKind* kind) {
     if (std::error_code ignored; !fs::exists(file, ignored)) {
@@ -25,16 +92,13 @@ Json read_from_file(const fs::path& file, const JobKind* kind) {
 KubeResponse get_object(KubeClient& api, const std::string& path) {
     KubeResponse reply = await_with_retries(
         api, [&](KubeClient::Callback done) { api.send("GET", path, {}, std::move(done)); });
-    if (!reply.fault || reply.status == 403) {
+    if (!reply.fault || reply.status == 403 || reply.status == 404) {
         return reply;
     }
     if (reply.fault->is_transient() || reply.fault->kind == Fault::Kind::credentials) {
         throw Unavailable(reply.fault->message);
     }
-    if (reply.status != 404) {
-        throw Error(reply.fault->message);
-    }
-    return reply;
+    throw Error(reply.fault->message);
 }
 
 bool is_native_api_version(const Json& job) {

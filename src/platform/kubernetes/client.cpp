@@ -2,6 +2,7 @@
 
 #include "io/log.hpp"
 #include "io/signals.hpp"
+#include "util/backoff.hpp"
 #include "util/clock.hpp"
 #include "util/unicode.hpp"
 
@@ -9,6 +10,7 @@ namespace ztune::kube {
 namespace {
 
 using namespace std::chrono_literals;
+
 using TransportError = HttpResponse::ErrorKind;
 
 constexpr std::size_t max_message_size = 2000;
@@ -254,6 +256,39 @@ Duration KubeClient::start_queued() {
 void KubeClient::poll(Duration longest) {
     credentials_.poll_plugin();
     http_.poll(std::min(longest, start_queued()));
+}
+
+KubeResponse await_response(KubeClient& api, const RequestStarter& request) {
+    std::optional<KubeResponse> reply;
+    request([&](KubeResponse answer) { reply = std::move(answer); });
+    while (!reply) {
+        api.poll(1s);
+    }
+    return *reply;
+}
+
+KubeResponse await_with_retries(KubeClient& api, const RequestStarter& request) {
+    Backoff backoff(static_cast<std::uint64_t>(current_time().time_since_epoch().count()));
+    for (const auto start = Clock::now();; sleep_until_signal(backoff.next())) {
+        const auto asked = Clock::now();
+        KubeResponse reply = await_response(api, request);
+        // No job is out yet, so whoever is not on the cluster's network is told soon.
+        const Duration patience = reply.status == 0 ? 2s : 30s;
+        if (!reply.fault || !reply.fault->is_transient() || asked - start > patience) {
+            return reply;
+        }
+    }
+}
+
+KubeResponse send_and_await(KubeClient& api, const std::string& method, const std::string& path,
+                            const Json& body) {
+    KubeResponse reply = await_with_retries(
+        api, [&](KubeClient::Callback done) { api.send(method, path, body, std::move(done)); });
+    if (reply.fault &&
+        (reply.fault->is_transient() || reply.fault->kind == Fault::Kind::credentials)) {
+        throw Unavailable(reply.fault->message);
+    }
+    return reply;
 }
 
 } // namespace ztune::kube

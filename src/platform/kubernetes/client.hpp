@@ -73,4 +73,18 @@ private:
     Clock::time_point retry_after_;
 };
 
+/// Starts one request with the callback that it is given.
+using RequestStarter = std::function<void(KubeClient::Callback)>;
+
+/// Waits for the reply, for a command that has nothing else to do.
+KubeResponse await_response(KubeClient& api, const RequestStarter& request);
+
+/// The same, but it asks again for a short while after a passing fault.
+KubeResponse await_with_retries(KubeClient& api, const RequestStarter& request);
+
+/// Sends one idempotent request through `await_with_retries`. Throws `Unavailable` if the fault is
+/// still transient, or is one of credentials.
+KubeResponse send_and_await(KubeClient& api, const std::string& method, const std::string& path,
+                            const Json& body = {});
+
 } // namespace ztune::kube

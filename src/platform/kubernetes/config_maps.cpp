@@ -1,6 +1,6 @@
 #include "platform/kubernetes/config_maps.hpp"
 
-#include "platform/kubernetes/await.hpp"
+#include "platform/kubernetes/client.hpp"
 #include "platform/kubernetes/format.hpp"
 
 namespace ztune::kube {
@@ -184,19 +184,11 @@ private:
     }
 
     [[nodiscard]] std::string url_of(const std::string& name) const {
-        return fmt::format("/api/v1/namespaces/{}/configmaps/{}",
-                           url_escape(location_["namespace"].text()), url_escape(name));
+        return core_path(location_["namespace"].text(), "configmaps/" + url_escape(name));
     }
 
     void fetch(const std::string& name) {
-        const KubeResponse reply = await_with_retries(api(), [&](KubeClient::Callback done) {
-            api().send("GET", url_of(name), {}, std::move(done));
-        });
-        if (reply.fault &&
-            (reply.fault->is_transient() || reply.fault->kind == Fault::Kind::credentials)) {
-            throw Unavailable(reply.fault->message);
-        }
-        store_response(name, reply);
+        store_response(name, send_and_await(api(), "GET", url_of(name)));
     }
 
     void store_response(const std::string& name, const KubeResponse& reply) {

@@ -1,17 +1,11 @@
 #include "platform/kubernetes/connection.hpp"
 
 #include "platform/kubernetes/kubeconfig.hpp"
+#include "util/environment.hpp"
 #include "util/error.hpp"
-
-#include <cstdlib>
 
 namespace ztune::kube {
 namespace {
-
-std::string getenv_or_empty(const char* name) {
-    const char* const value = std::getenv(name);
-    return value != nullptr ? value : "";
-}
 
 Strings kubeconfig_paths(const fs::path& file) {
     if (!file.empty()) {

@@ -3,7 +3,6 @@
 #include "io/http.hpp"
 #include "util/json.hpp"
 
-#include <cstdint>
 #include <filesystem>
 #include <map>
 

@@ -1,10 +1,23 @@
 #pragma once
 
 #include "io/footer.hpp"
-#include "platform/kubernetes/exec_plugin.hpp"
+#include "io/subprocess.hpp"
+#include "platform/kubernetes/connection.hpp"
 #include "util/error.hpp"
 
 namespace ztune::kube {
+
+/// An identity for a time.
+struct ExecCredential {
+    ClientAuth auth;
+    std::optional<Time> expires;
+};
+
+/// Throws `Error` if it cannot be run.
+std::unique_ptr<Subprocess> start_plugin(const ExecPlugin& plugin);
+
+/// Throws `Error`, with nothing of the output in it, unless the plugin gave credentials.
+ExecCredential read_exec_credential(const ExecPlugin& plugin, const Subprocess::Result& result);
 
 /// Keeps a user's identity fresh. It never waits: a plugin runs while the caller does.
 class CredentialProvider {

@@ -1,13 +1,9 @@
-#include "platform/kubernetes/events.hpp"
+#include "platform/kubernetes/pending_reason.hpp"
 
 #include <fmt/core.h>
 
-#include <utility>
-
 namespace ztune::kube {
 namespace {
-
-using EventSeverity = PendingReason::Severity;
 
 Time event_time(const Json& event) {
     Time newest;
@@ -51,7 +47,7 @@ const Json& most_relevant_event(const std::vector<Json>& events) {
     });
 }
 
-EventSeverity event_severity(const Json& event) {
+Severity event_severity(const Json& event) {
     const std::string& reason = event["reason"].text();
     const std::string& message = event["message"].text();
     // The MPI operator has no webhook, and tells this way of a job that it will not run.
@@ -66,10 +62,10 @@ EventSeverity event_severity(const Json& event) {
                          contains_any_phrase(message, {"secret", "configmap"}) &&
                          contains_any_phrase(message, {"\" not found", "non-existent"}) &&
                          !contains(message, "\"ztune-files\""); // ztune may have made it late
-    return refused || lacking ? EventSeverity::blocked : EventSeverity::normal;
+    return refused || lacking ? Severity::blocked : Severity::normal;
 }
 
-PendingReason reason_from_event(const Json& event, EventSeverity outlook) {
+PendingReason reason_from_event(const Json& event, Severity outlook) {
     return {.message = fmt::format("{}: {}", event["reason"].text(), event["message"].text()),
             .severity = outlook};
 }
@@ -80,14 +76,14 @@ std::optional<PendingReason> kueue_stop_reason(const std::vector<Json>& events) 
         const std::string& reason = event["reason"].text();
         const std::string& message = event["message"].text();
         if (reason == "FinishedWorkload") {
-            return reason_from_event(event, EventSeverity::fatal);
+            return reason_from_event(event, Severity::fatal);
         }
         const auto restarts = [&](const Json& one) {
             return one["reason"].text() == "Started" && event_time(one) > event_time(event);
         };
         if (reason == "Stopped" && contains(message, "deactivated") &&
             std::ranges::none_of(events, restarts)) {
-            PendingReason wait = reason_from_event(event, EventSeverity::blocked);
+            PendingReason wait = reason_from_event(event, Severity::blocked);
             wait.exceeded_max_time = contains(message, "maximum execution time");
             return wait;
         }
@@ -114,23 +110,23 @@ PendingReason reason_from_events(const PendingQuery& query, std::vector<Json> ev
 }
 
 PendingReason reason_from_workload(const Json& workload) {
-    const auto wait = [](const Json& condition, EventSeverity outlook) {
+    const auto wait = [](const Json& condition, Severity outlook) {
         return PendingReason{.message = "Kueue says: " + condition["message"].text(),
                              .severity = outlook};
     };
     if (const Json* const finished = true_condition(workload, "Finished")) {
-        return wait(*finished, EventSeverity::fatal);
+        return wait(*finished, Severity::fatal);
     }
     const Json* const evicted = true_condition(workload, "Evicted");
     if (evicted != nullptr && workload["spec"]["active"] == Json(false)) {
-        PendingReason deactivated = wait(*evicted, EventSeverity::blocked);
+        PendingReason deactivated = wait(*evicted, Severity::blocked);
         deactivated.exceeded_max_time = contains(deactivated.message, "maximum execution time");
         return deactivated;
     }
     for (const Json& condition : workload["status"]["conditions"].items()) {
         if (condition["type"].text() == "QuotaReserved" && condition["status"].text() == "False") {
             const bool no_queue = contains(condition["message"].text(), "doesn't exist");
-            return wait(condition, no_queue ? EventSeverity::blocked : EventSeverity::normal);
+            return wait(condition, no_queue ? Severity::blocked : Severity::normal);
         }
     }
     return {};

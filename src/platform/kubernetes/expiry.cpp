@@ -2,7 +2,6 @@
 
 #include "platform/kubernetes/clone.hpp"
 #include "platform/kubernetes/deadline.hpp"
-#include "platform/kubernetes/pod.hpp"
 #include "platform/kubernetes/root_cause.hpp"
 
 namespace ztune::kube {

@@ -1,7 +1,6 @@
 #include "platform/kubernetes/informer.hpp"
 
 #include "io/log.hpp"
-#include "util/error.hpp"
 
 namespace ztune::kube {
 namespace {

@@ -3,7 +3,6 @@
 #include "io/log.hpp"
 #include "platform/kubernetes/clone.hpp"
 #include "platform/kubernetes/config_files.hpp"
-#include "util/error.hpp"
 
 namespace ztune::kube {
 
@@ -12,8 +11,7 @@ std::string JobClient::path(const std::string& name) const {
 }
 
 std::string JobClient::core_path(std::string_view plural) const {
-    return fmt::format("/api/v1/namespaces/{}/{}", url_escape(api_->connection().name_space),
-                       plural);
+    return kube::core_path(api_->connection().name_space, plural);
 }
 
 bool JobClient::has_study_label(const Json& job) const {
@@ -27,6 +25,17 @@ std::optional<Fault> JobClient::response_fault(const KubeResponse& reply) const 
     return reply.fault;
 }
 
+Json JobClient::make_manifest(const JobRef& job, const Submission& submission) const {
+    Json manifest = submission.job;
+    if (have_files_) {
+        mount_files(*kind_, manifest, config_map_name(job.name));
+    }
+    manifest =
+        add_identity(*kind_, std::move(manifest), job, study_id_, api_->connection().name_space);
+    set_deadlines(*kind_, manifest, submission.timeout, allowance_);
+    return manifest;
+}
+
 void JobClient::submit(const JobRef& job, const Submission& submission, const Callback& answer) {
     Json files = Json::object();
     for (const auto& [name, text] : submission.files) {
@@ -36,14 +45,9 @@ void JobClient::submit(const JobRef& job, const Submission& submission, const Ca
         create_config_map({job.name, made.mapped(), job.trial}, files, answer);
         return;
     }
-    Json manifest = submission.job;
+    Json manifest;
     try {
-        if (have_files_) {
-            mount_files(*kind_, manifest, config_map_name(job.name));
-        }
-        manifest = add_identity(*kind_, std::move(manifest), job, study_id_,
-                                api_->connection().name_space);
-        set_deadlines(*kind_, manifest, submission.timeout, allowance_);
+        manifest = make_manifest(job, submission);
     } catch (const Error& error) {
         answer({job.name, Fault{Fault::Kind::rejected, error.what()}});
         return;

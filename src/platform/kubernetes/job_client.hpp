@@ -14,6 +14,10 @@ public:
     JobClient(KubeClient& api, const JobKind& kind, std::string study_id, bool have_files)
         : api_(&api), kind_(&kind), study_id_(std::move(study_id)), have_files_(have_files) {}
 
+    /// Returns the job as it is submitted, with its files, identity and deadlines. Throws `Error`
+    /// if the files cannot be mounted.
+    [[nodiscard]] Json make_manifest(const JobRef& job, const Submission& submission) const;
+
     /// These answer as those of `Backend` do.
     void submit(const JobRef& job, const Submission& submission, const Callback& answer);
     void find(const JobRef& job, const Callback& answer);

@@ -2,7 +2,6 @@
 
 #include "platform/kubernetes/backend_state.hpp"
 #include "platform/kubernetes/clone.hpp"
-#include "platform/kubernetes/helper_containers.hpp"
 #include "platform/kubernetes/root_cause.hpp"
 
 #include <fmt/core.h>
@@ -14,10 +13,6 @@ namespace {
 
 bool has_succeeded(const Pod& pod) {
     return pod.finished && !pod.crashed;
-}
-
-bool is_rank(const Pod& pod) {
-    return pod.is(PodPurpose::rank);
 }
 
 struct EndDetector {

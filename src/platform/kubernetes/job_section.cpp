@@ -1,9 +1,26 @@
-// Reads the spec's section for this back end.
+// Reads the spec's `job.kubernetes` section, and drafts one for `ztune init`.
+
+#include "platform/kubernetes/base_job.hpp"
+#include "platform/kubernetes/kinds.hpp"
 #include "platform/kubernetes/platform.hpp"
 #include "spec/readers.hpp"
+#include "util/unicode.hpp"
+#include "util/yaml.hpp"
 
 namespace ztune::kube {
 namespace {
+
+/// Sets the spec's platform and traits.
+void set_platform(Spec& spec, const KubernetesSettings& settings) {
+    spec.platform = std::make_shared<KubernetesPlatform>(settings);
+    PlatformTraits& traits = spec.traits;
+    traits.section = "job.kubernetes";
+    traits.job_is_in_file = !settings.file.empty();
+    traits.job_is_manifest = true;
+    traits.manifest_file = settings.file;
+    traits.container = settings.container;
+    traits.has_whole_second_clock = true;
+}
 
 void read_kubernetes_job(const SpecSection& section, const fs::path& folder, Spec& spec) {
     KubernetesSettings settings;
@@ -26,18 +43,82 @@ void read_kubernetes_job(const SpecSection& section, const fs::path& folder, Spe
     set_platform(spec, settings);
 }
 
-} // namespace
-
-void set_platform(Spec& spec, const KubernetesSettings& settings) {
-    spec.platform = std::make_shared<KubernetesPlatform>(settings);
-    PlatformTraits& traits = spec.traits;
-    traits.section = "job.kubernetes";
-    traits.job_is_in_file = !settings.file.empty();
-    traits.job_is_manifest = true;
-    traits.manifest_file = settings.file;
-    traits.container = settings.container;
-    traits.has_whole_second_clock = true;
+InspectedJob inspect_kubernetes_job(KubernetesSettings settings, bool with_logs,
+                                    const InitRequest& request) {
+    InspectedJob job;
+    job.source = read_source_job(settings, with_logs);
+    const Json& manifest = job.source.job;
+    const bool live = settings.file.empty();
+    if (live) {
+        settings.kind = manifest["kind"].text();
+        settings.name_space = manifest["metadata"]["namespace"].text();
+    }
+    set_platform(job.spec, settings);
+    // Only the cluster has the command of a TrainJob's runtime.
+    job.base = live ? job.spec.platform->load_base_job() : BaseJob{manifest, Json::object(), true};
+    job.name =
+        manifest["metadata"][manifest["metadata"].has("name") ? "name" : "generateName"].text();
+    const auto written = [&](const fs::path& path) {
+        return path.empty() ? "" : request.path_in_spec(path);
+    };
+    const Json keys = Json::object({{"name", settings.name},
+                                    {"file", written(settings.file)},
+                                    {"kind", settings.kind},
+                                    {"namespace", settings.name_space},
+                                    {"container", settings.container},
+                                    {"context", settings.context},
+                                    {"kubeconfig", written(settings.kubeconfig)}});
+    job.job_section = format_job_section("kubernetes", keys);
+    return job;
 }
+
+/// Finds the manifest or the job on the cluster that `ztune init` was given.
+std::optional<InspectedJob> inspect(const InitRequest& request) {
+    const std::string& source = request.source;
+    if (source.empty()) {
+        return std::nullopt;
+    }
+    KubernetesSettings settings;
+    settings.kind = request.options["kind"].text();
+    settings.name_space = request.options["namespace"].text();
+    settings.container = request.options["container"].text();
+    settings.context = request.options["context"].text();
+    settings.kubeconfig = request.options["kubeconfig"].text();
+    const std::string extension = lower(fs::path(source).extension().string());
+    const bool has_manifest_name = in_word_list(extension, ".yaml .yml .json");
+    std::error_code ignored;
+    const fs::file_status status = fs::status(source, ignored);
+    if (fs::is_regular_file(status)) {
+        const std::string text = read_yaml_text(source);
+        if (looks_like_script(source, text) ||
+            !(has_manifest_name || contains(text, "apiVersion"))) {
+            return std::nullopt;
+        }
+        settings.file = source;
+        return inspect_kubernetes_job(settings, false, request);
+    }
+    if (source == "-" || (fs::exists(status) && !fs::is_directory(status))) {
+        fail("{} is not a file that can be read again; save it as one", source);
+    }
+    settings.name = source;
+    // kubectl also names a job as `pytorchjob/my-job` or `job.batch/my-job`.
+    const std::string kind = source.substr(0, source.find_first_of("./"));
+    if (std::ranges::count(source, '/') == 1 && find_kind(kind) != nullptr) {
+        settings.kind = kind;
+        settings.name = base_name(source);
+    }
+    if (contains(settings.name, "/") || has_manifest_name || looks_like_script(source, "") ||
+        extension == ".py") {
+        fail("{} {}", source, fs::exists(status) ? "is a folder" : "does not exist");
+    }
+    if (settings.name.empty() || contains_any(source, " \t\n")) {
+        fail("'{}' is no file, and cannot be a job's name; a command goes after '--'",
+             excerpt(source.substr(0, source.find_first_of(" \t\n"))) + "...");
+    }
+    return inspect_kubernetes_job(settings, request.wants_logs, request);
+}
+
+} // namespace
 
 PlatformFactory factory() {
     const Strings keys{"name",    "file",       "kind",      "namespace", "submit_namespace",

@@ -1,6 +1,5 @@
 #include "platform/kubernetes/kinds.hpp"
 
-#include "io/http.hpp"
 #include "util/error.hpp"
 #include "util/unicode.hpp"
 
@@ -191,11 +190,6 @@ Strings kind_names() {
     return names;
 }
 
-std::string join_with_or(const Strings& names) {
-    return names.size() < 2 ? join(names, "")
-                            : join({names.begin(), names.end() - 1}, ", ") + " or " + names.back();
-}
-
 const JobKind* find_kind(std::string_view name, std::string_view api_version) {
     const JobKind* found = nullptr;
     for (const JobKind& kind : known_kinds()) {
@@ -245,6 +239,10 @@ std::vector<ReplicaSpec> replicas_of(const JobKind& kind, const Json& job) {
 std::string jobs_path(const JobKind& kind, const std::string& name_space, const std::string& name) {
     return fmt::format("/apis/{}/namespaces/{}/{}{}", kind.api_version, url_escape(name_space),
                        kind.plural, name.empty() ? "" : "/" + url_escape(name));
+}
+
+std::string core_path(const std::string& name_space, std::string_view resource) {
+    return fmt::format("/api/v1/namespaces/{}/{}", url_escape(name_space), resource);
 }
 
 std::string kueue_path(std::string_view version, const std::string& name_space,

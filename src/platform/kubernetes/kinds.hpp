@@ -3,9 +3,6 @@
 #include "util/json.hpp"
 
 #include <array>
-#include <cstdint>
-#include <string>
-#include <vector>
 
 namespace ztune::kube {
 
@@ -103,8 +100,7 @@ struct ReplicaSpec {
 /// MPIJob is there twice, once for each of its APIs.
 const std::vector<JobKind>& known_kinds();
 Strings kind_names();
-/// Such as "a, b or c".
-std::string join_with_or(const Strings& names);
+
 /// By name or plural, in any letter case; null if it is not known. `api_version` chooses among
 /// those of one name.
 const JobKind* find_kind(std::string_view name, std::string_view api_version = "");
@@ -117,6 +113,9 @@ std::vector<ReplicaSpec> replicas_of(const JobKind& kind, const Json& job);
 /// The URL path of a namespace's jobs of this kind, or of one of them.
 std::string jobs_path(const JobKind& kind, const std::string& name_space,
                       const std::string& name = "");
+
+/// Returns the URL path of a resource of the core API, such as `pods`, in a namespace.
+std::string core_path(const std::string& name_space, std::string_view resource);
 
 /// The versions of Kueue's API, newest first.
 constexpr std::array<std::string_view, 2> kueue_versions{"v1beta2", "v1beta1"};

@@ -7,12 +7,9 @@
 
 #include <map>
 #include <ranges>
-#include <utility>
 
 namespace ztune::kube {
 namespace {
-
-using Severity = PendingReason::Severity;
 
 PendingQuery events_query(const Json& object) {
     return {"involvedObject.uid=" + object["metadata"]["uid"].text()};
@@ -157,12 +154,6 @@ std::vector<PendingQuery> kueue_queries(const Json& job, bool is_suspended) {
                         .is_for_workloads = true});
     }
     return queries;
-}
-
-bool contains_any_phrase(const std::string& text, std::initializer_list<std::string_view> parts) {
-    const std::string lowered = lower(text);
-    return std::ranges::any_of(parts,
-                               [&](std::string_view part) { return contains(lowered, part); });
 }
 
 } // namespace ztune::kube

@@ -2,8 +2,6 @@
 
 #include "platform/kubernetes/pod.hpp"
 
-#include <cstdint>
-
 namespace ztune::kube {
 
 /// A request for the objects that may explain a wait.
@@ -38,13 +36,16 @@ struct PendingReason {
     bool exceeded_max_time = false;
 };
 
+using Severity = PendingReason::Severity;
+
+/// Returns why the job has not started, as far as the job and its pods show it.
 PendingReason find_pending_reason(const JobKind& kind, const Json& job, const PodLayout& layout,
                                   const std::vector<Pod>& pods);
 
 /// The queries that tell why a queue holds a job back, or has stopped it.
 std::vector<PendingQuery> kueue_queries(const Json& job, bool is_suspended);
 
-/// Whether the text has one of these lower-case parts, in any letter case.
-bool contains_any_phrase(const std::string& text, std::initializer_list<std::string_view> parts);
+/// What the answer to a query says of a job's wait. `list` holds events or Kueue's Workloads.
+PendingReason parse_pending_reason(const PendingQuery& query, const Json& list);
 
 } // namespace ztune::kube

@@ -41,11 +41,6 @@ private:
     KubernetesSettings settings_;
 };
 
-/// Sets the spec's platform and traits.
-void set_platform(Spec& spec, const KubernetesSettings& settings);
-
-std::optional<InspectedJob> inspect(const InitRequest& request);
-
 PlatformFactory factory();
 
 } // namespace ztune::kube

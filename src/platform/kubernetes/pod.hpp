@@ -39,6 +39,10 @@ struct Pod {
     }
 };
 
+inline bool is_rank(const Pod& pod) {
+    return pod.is(PodPurpose::rank);
+}
+
 /// `layout` and `json` must outlive the result. `wanted` is the spec's container, or empty.
 Pod read_pod(const JobKind& kind, const PodLayout& layout, const Json& json,
              const std::string& wanted);
@@ -60,5 +64,8 @@ std::int64_t job_index_of(const Json& pod);
 
 /// Those of the init containers first.
 std::vector<Json> container_statuses(const Json& pod);
+
+/// The most GPUs that these pods hold, or held, at one time. One that has no node holds none.
+int count_gpus(const PodLayout& layout, const std::vector<Pod>& pods);
 
 } // namespace ztune::kube

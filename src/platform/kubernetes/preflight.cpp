@@ -1,22 +1,86 @@
-#include "platform/kubernetes/await.hpp"
+#include "core/base_job.hpp"
+#include "platform/kubernetes/base_job.hpp"
 #include "platform/kubernetes/clone.hpp"
-#include "platform/kubernetes/config_files.hpp"
-#include "platform/kubernetes/deadline.hpp"
+#include "platform/kubernetes/job_client.hpp"
 #include "platform/kubernetes/platform.hpp"
-#include "platform/kubernetes/rbac.hpp"
+#include "spec/spec.hpp"
 
 namespace ztune::kube {
 namespace {
 
-/// For a POST that changes nothing, and so can be sent again.
-KubeResponse post_idempotent(KubeClient& api, const std::string& path, const Json& body) {
-    KubeResponse reply = await_with_retries(
-        api, [&](KubeClient::Callback done) { api.send("POST", path, body, std::move(done)); });
-    if (reply.fault &&
-        (reply.fault->is_transient() || reply.fault->kind == Fault::Kind::credentials)) {
-        throw Unavailable(reply.fault->message);
+/// One verb that a study uses on one resource.
+struct Permission {
+    std::string group;
+    /// Such as `pods/log`.
+    std::string resource;
+    std::string verb;
+    /// Empty for a resource of the whole cluster.
+    std::string name_space;
+    /// What happens without it; empty if the study cannot run.
+    std::string if_denied;
+};
+
+std::vector<Permission> required_permissions(const Spec& spec, const KubernetesSettings& settings,
+                                             const BaseJob& base) {
+
+    const JobKind& kind = kind_of(base.job);
+    const std::string group = kind.api_version.substr(0, kind.api_version.find('/'));
+    const std::string& here = base.location["namespace"].text();
+    const std::string polls = "ztune lists them again and again to learn of changes";
+    std::vector<Permission> rights{
+        {group, kind.plural, "create", here, ""},
+        {group, kind.plural, "get", here, ""},
+        {group, kind.plural, "list", here, ""},
+        {group, kind.plural, "watch", here, polls},
+        {group, kind.plural, "delete", here, ""},
+        {"", "pods", "list", here, ""},
+        {"", "pods", "watch", here, polls},
+        {"", "pods/log", "get", here, ""},
+        {"", "events", "list", here, "a job whose pods are refused waits until start_timeout"}};
+    if (!spec.patch.files.empty()) {
+        rights.push_back({"", "configmaps", "create", here, ""});
+        rights.push_back({"", "configmaps", "get", here, ""});
     }
-    return reply;
+    if (base.job["metadata"]["labels"].has(queue_label)) {
+        rights.push_back({"kueue.x-k8s.io", "workloads", "list", here,
+                          "a job that Kueue cannot admit waits until start_timeout"});
+        rights.push_back({"kueue.x-k8s.io", "localqueues", "get", here,
+                          "the name of the job's queue is not checked"});
+    }
+    if (kind.shape == JobKind::Shape::runtime) {
+        const bool local = base.job.at("/spec/runtimeRef/kind").text() == "TrainingRuntime";
+        rights.push_back({group, local ? "trainingruntimes" : "clustertrainingruntimes", "get",
+                          local ? here : "", "ztune assumes a stock runtime"});
+    }
+    if (settings.file.empty() && !settings.submit_name_space.empty()) {
+        if (const std::string home = connect_to_base_namespace(settings, {}).name_space;
+            home != here) {
+            rights.push_back({group, kind.plural, "get", home, ""});
+        }
+    }
+    return rights;
+}
+
+/// YAML documents: a Role for each namespace, and a ClusterRole if need be.
+std::string role_manifests(const std::vector<Permission>& rights) {
+    Json roles = Json::object();
+    for (const Permission& right : rights) {
+        Json& rule = roles.member(right.name_space).member(right.resource);
+        rule.member("group") = right.group;
+        rule.member("verbs").push(right.verb);
+    }
+    std::string text;
+    for (const auto& [name_space, rules] : roles.members()) {
+        text += fmt::format("---\napiVersion: rbac.authorization.k8s.io/v1\nkind: {}\n"
+                            "metadata: {{name: ztune{}}}\nrules:\n",
+                            name_space.empty() ? "ClusterRole" : "Role",
+                            name_space.empty() ? "" : ", namespace: " + Json(name_space).dump());
+        for (const auto& [resource, rule] : rules.members()) {
+            text += fmt::format("- {{apiGroups: [{}], resources: [{}], verbs: [{}]}}\n",
+                                rule["group"].dump(), resource, join(rule["verbs"].texts(), ", "));
+        }
+    }
+    return text;
 }
 
 Json access_review(const Permission& right) {
@@ -36,8 +100,9 @@ void check_permissions(KubeClient& api, const std::vector<Permission>& rights,
                        PreflightResult& result) {
     bool all = true;
     for (const Permission& right : rights) {
-        const KubeResponse reply = post_idempotent(
-            api, "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", access_review(right));
+        const KubeResponse reply =
+            send_and_await(api, "POST", "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews",
+                           access_review(right));
         if (reply.fault) {
             result.warnings.push_back("the account's rights cannot be checked: " +
                                       reply.fault->message);
@@ -64,8 +129,8 @@ void check_permissions(KubeClient& api, const std::vector<Permission>& rights,
 void try_dry_run(KubeClient& api, const JobKind& kind, const Json& manifest,
                  PreflightResult& result) {
     const std::string& name_space = api.connection().name_space;
-    const KubeResponse reply = post_idempotent(
-        api, jobs_path(kind, name_space) + "?dryRun=All&fieldValidation=Strict", manifest);
+    const KubeResponse reply = send_and_await(
+        api, "POST", jobs_path(kind, name_space) + "?dryRun=All&fieldValidation=Strict", manifest);
     if (!reply.fault) {
         result.passed.push_back(
             fmt::format("the server takes trial 0's {} in a dry run, in the namespace '{}'",
@@ -115,12 +180,8 @@ PreflightResult KubernetesPlatform::preflight(const Spec& spec, const BaseJob& b
     PreflightResult result;
     result.rbac_manifests = role_manifests(rights);
     check_permissions(api, rights, result);
-    Json manifest = submission.job;
-    if (!submission.files.empty()) {
-        mount_files(kind, manifest, config_map_name(job.name));
-    }
-    manifest = add_identity(kind, std::move(manifest), job, study_id, api.connection().name_space);
-    set_deadlines(kind, manifest, submission.timeout, {});
+    const JobClient jobs(api, kind, study_id, !submission.files.empty());
+    const Json manifest = jobs.make_manifest(job, submission);
     try_dry_run(api, kind, manifest, result);
     check_queue(api, manifest, result);
     return result;

@@ -3,14 +3,10 @@
 #include "platform/kubernetes/backend_state.hpp"
 #include "platform/kubernetes/deadline.hpp"
 #include "platform/kubernetes/expiry.hpp"
-#include "platform/kubernetes/gpus.hpp"
-#include "platform/kubernetes/helper_containers.hpp"
 #include "platform/kubernetes/job_end.hpp"
 #include "platform/kubernetes/root_cause.hpp"
 
 #include <fmt/core.h>
-
-#include <utility>
 
 namespace ztune::kube {
 namespace {
@@ -39,7 +35,7 @@ void set_times(const std::vector<Pod>& pods, std::size_t expected, JobStatus& st
         if (pod.started && !pod.is(PodPurpose::initializer)) {
             starts.push_back(*pod.started);
         }
-        if (ended && (pod.is(PodPurpose::rank) || (status.failure && pod.crashed))) {
+        if (ended && (is_rank(pod) || (status.failure && pod.crashed))) {
             status.finished = std::max(status.finished, pod.finished);
         }
     }
@@ -76,8 +72,8 @@ void add_streams(const JobKind& kind, const PodLayout& layout, const std::vector
         sighting.containers[pod.name] = {pod.container, pod.started.has_value(),
                                          unfinished,    lost || pod.node_unreachable,
                                          pod.restarted, pod.name};
-        sighting.has_running_pod = sighting.has_running_pod ||
-                                   (unfinished && (pod.is(PodPurpose::rank) || status.failure));
+        sighting.has_running_pod =
+            sighting.has_running_pod || (unfinished && (is_rank(pod) || status.failure));
     }
 }
 
@@ -127,8 +123,6 @@ KubeJobSnapshot snapshot_ignoring_timers(const JobKind& kind, const Json& job,
                                          Time now) {
     const PodLayout layout = layout_of(kind, job, pods);
     const std::vector<Pod> ranked = read_ranked_pods(kind, job, layout, pods, container);
-    const auto is_rank = [](const Pod& pod) { return pod.is(PodPurpose::rank); };
-
     KubeJobSnapshot sighting;
     JobStatus& status = sighting.status;
     bool ended = true;

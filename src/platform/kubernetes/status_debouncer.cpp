@@ -1,7 +1,6 @@
 #include "platform/kubernetes/status_debouncer.hpp"
 
 #include "io/log.hpp"
-#include "platform/kubernetes/events.hpp"
 
 namespace ztune::kube {
 namespace {
@@ -74,13 +73,12 @@ std::optional<JobStatus> StatusDebouncer::update(KubeJobSnapshot sighting, Clock
         status.failure = sighting.node_failure;
         return status;
     }
-    const bool explained =
-        sighting.pending.severity != PendingReason::Severity::normal || told.message.empty();
+    const bool explained = sighting.pending.severity != Severity::normal || told.message.empty();
     status.queue_reason = sighting.pending.message + (explained ? "" : ": " + told.message);
     status.over_quota = !explained && contains(told.message, "exceeded quota");
-    const PendingReason::Severity outlook = std::max(sighting.pending.severity, told.severity);
-    if (has_held_for(outlook != PendingReason::Severity::normal, blocked_since_,
-                     outlook == PendingReason::Severity::fatal ? 0s : blocked_timeout, now) &&
+    const Severity outlook = std::max(sighting.pending.severity, told.severity);
+    if (has_held_for(outlook != Severity::normal, blocked_since_,
+                     outlook == Severity::fatal ? 0s : blocked_timeout, now) &&
         !told.pulling) {
         status.phase = JobStatus::Phase::ended;
         status.failure = {FailureReason::cannot_start, status.queue_reason};

@@ -1,4 +1,4 @@
-#include "platform/kubernetes/exec_plugin.hpp"
+#include "platform/kubernetes/credentials.hpp"
 #include "support/test.hpp"
 
 using namespace ztune;

@@ -1,12 +1,11 @@
 #include "platform/kubernetes/clone.hpp"
-#include "platform/kubernetes/events.hpp"
+#include "platform/kubernetes/pending_reason.hpp"
 #include "support/pods.hpp"
 #include "support/test.hpp"
 
 using namespace ztune;
 using namespace ztune::kube;
 using namespace ztune::pods;
-using Severity = PendingReason::Severity;
 
 namespace {
 

@@ -1,6 +1,6 @@
 #include "metrics/evaluate_run.hpp"
-#include "platform/kubernetes/events.hpp"
-#include "platform/kubernetes/log_retry_policy.hpp"
+#include "platform/kubernetes/pending_reason.hpp"
+#include "platform/kubernetes/pod_log.hpp"
 #include "support/pods.hpp"
 #include "support/test.hpp"
 
@@ -8,7 +8,6 @@ using namespace ztune;
 using namespace ztune::kube;
 using namespace ztune::pods;
 using namespace std::chrono_literals;
-using Severity = PendingReason::Severity;
 
 namespace {
 
