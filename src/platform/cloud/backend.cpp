@@ -9,7 +9,6 @@ namespace ztune::cloud {
 namespace {
 
 using namespace std::chrono_literals;
-using JobPhase = JobStatus::Phase;
 
 constexpr Duration min_poll_interval = 5s;
 /// So that all jobs together take a third of the lowest limit or so, however many there are.
@@ -29,7 +28,7 @@ public:
     CloudBackend(const Spec& spec, const CloudSettings& settings, const BaseJob& base,
                  const std::string& study_id)
         : spec_(&spec), schema_(make_schema(settings.kind)),
-          service_(schema_->connect({settings, base.location}, study_id)), deduplicator_(*service_),
+          service_(open_service(settings, base.location, study_id)), deduplicator_(*service_),
           time_limit_(*schema_, base.job, spec.timeout,
                       loop().real_duration(schema_->startup_overhead())),
           detect_restarts_(service_->hides_restarts() && needs_one_attempt(spec)) {}
@@ -221,7 +220,7 @@ private:
             time_limit_.adjust_failure(*seen, status);
         }
         job.ref.backend_state = status.backend_state;
-        const bool last = status.phase == JobPhase::ended;
+        const bool last = status.phase == Phase::ended;
         emit(job.ref.name, std::move(status));
         return last;
     }
@@ -234,7 +233,7 @@ private:
 
     /// A job's success is not reported before its whole log has shown that it ran only once.
     static Task<> detect_restart(TrackedJob& job, JobSnapshot& seen) {
-        if (job.logs && seen.phase == JobPhase::ended && !seen.failure) {
+        if (job.logs && seen.phase == Phase::ended && !seen.failure) {
             job.log_task = {};
             co_await job.logs->read_until_stable(seen);
         }
@@ -271,7 +270,7 @@ private:
         for (;;) {
             co_await loop().sleep(wanted ? active_log_interval : idle_log_interval);
             try {
-                if (job.logs && job.snapshot && job.snapshot->phase == JobPhase::running) {
+                if (job.logs && job.snapshot && job.snapshot->phase == Phase::running) {
                     co_await job.logs->read_new(*job.snapshot);
                 }
             } catch (const ApiError& refusal) {
@@ -288,7 +287,7 @@ private:
         }
         if (job.logs && job.snapshot && !job.watched) {
             co_await job.logs->read_after_grace(*job.snapshot);
-        } else if (job.logs && job.snapshot && job.snapshot->phase == JobPhase::ended) {
+        } else if (job.logs && job.snapshot && job.snapshot->phase == Phase::ended) {
             co_await job.logs->read_until_stable(*job.snapshot);
         } else if (job.logs && job.snapshot) {
             start(job.log_task, job.ref.name, delayed_cancel_task(job.ref.id));
@@ -327,7 +326,7 @@ private:
             own.id = co_await deduplicator_.find(own);
             deduplicator_.keep_only(own);
         }
-        bool ended = own.id.empty() || (job.snapshot && job.snapshot->phase == JobPhase::ended);
+        bool ended = own.id.empty() || (job.snapshot && job.snapshot->phase == Phase::ended);
         const auto since = Clock::now();
         // One that this process has not seen has most likely ended.
         for (int round = job.snapshot ? 0 : -1; !ended; ++round) {
@@ -341,7 +340,7 @@ private:
             const std::optional<JobSnapshot> seen =
                 co_await service_->get_snapshot(own.id, RequestPriority::normal);
             job.last_seen = seen ? Clock::now() : job.last_seen;
-            ended = seen ? seen->phase == JobPhase::ended
+            ended = seen ? seen->phase == Phase::ended
                          : Clock::now() - job.last_seen >= service_->client.grace();
         }
         job.finished = true;

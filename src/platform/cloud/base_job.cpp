@@ -1,8 +1,5 @@
-#include "platform/cloud/base_job.hpp"
-
 #include "platform/cloud/job_logs.hpp"
 #include "platform/cloud/platform.hpp"
-#include "util/files.hpp"
 #include "util/unicode.hpp"
 #include "util/yaml.hpp"
 
@@ -46,7 +43,7 @@ template <typename T> T run_blocking(Service& service, Task<T> task) {
 struct RemoteJob {
     explicit RemoteJob(const CloudSettings& settings)
         : id(base_name(trim(settings.name))), location(resolve_location(settings, settings.name)),
-          service(make_schema(settings.kind)->connect({settings, location}, "")) {
+          service(open_service(settings, location)) {
         const bool by_number = settings.kind == Kind::vertex;
         if (!matches(by_number ? R"(\A\d{1,30}\z)" : R"(\A[A-Za-z0-9][\w-]{0,254}\z)", id)) {
             fail("{}.name: '{}' is not a job's {}", settings.key(), excerpt(id),
@@ -92,7 +89,7 @@ BaseJob make_base_job(const CloudSettings& settings, const Json& described, Json
         fail("{}: {}", base.templated ? display_path(settings.file) : "the job " + settings.name,
              error.what());
     }
-    const auto service = dialect->connect({settings, base.location}, "");
+    const auto service = open_service(settings, base.location);
     run_blocking(*service, service->pin_versions(base.job));
     return base;
 }
@@ -104,7 +101,7 @@ void read_logs(RemoteJob& named, SourceJob& original) {
     if (!seen) {
         return;
     }
-    original.succeeded = seen->phase == JobSnapshot::Phase::ended && !seen->failure;
+    original.succeeded = seen->phase == Phase::ended && !seen->failure;
     Cursors cursors;
     for (const std::string& stream : log_stream_names(named.id, seen->ranks)) {
         cursors[stream] = "";
@@ -141,11 +138,6 @@ Strings misspelled_field_warnings(const Json& fields, const Json& job) {
 }
 
 } // namespace
-
-std::string setting_name(const std::string& pointer) {
-    const Strings steps = pointer_tokens(pointer);
-    return steps.size() > 2 ? steps.at(steps.size() - 2) : steps.back();
-}
 
 Json parse_description(std::string_view text, const std::string& file) {
     std::vector<Yaml> documents = parse_yaml(text, file);
@@ -204,7 +196,7 @@ JobTemplate CloudPlatform::make_job_template(const Spec& spec, const BaseJob& ba
 PreflightResult CloudPlatform::preflight(const Spec& /*spec*/, const BaseJob& base,
                                          const std::string& /*study_id*/, const JobRef& job,
                                          const Submission& /*submission*/) const {
-    const auto service = make_schema(settings_.kind)->connect({settings_, base.location}, "");
+    const auto service = open_service(settings_, base.location);
     PreflightResult result;
     const auto attempt = [&](const std::string& passed, auto task) {
         try {

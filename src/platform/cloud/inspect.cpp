@@ -1,5 +1,4 @@
 // Finds the managed service's job that `ztune init` was given.
-#include "platform/cloud/base_job.hpp"
 #include "platform/cloud/platform.hpp"
 
 namespace ztune::cloud {
@@ -59,7 +58,7 @@ std::optional<InspectedJob> inspect(const InitRequest& request) {
         keys.member(key) = job.base.location[key];
     }
     keys.member("endpoint") = settings->endpoint;
-    job.job_section = format_job_section(settings->key().substr(sizeof "job"), keys);
+    job.job_section = format_job_section(settings->service(), keys);
     return job;
 }
 

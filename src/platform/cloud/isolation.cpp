@@ -1,9 +1,7 @@
-#include "platform/cloud/isolation.hpp"
+#include "platform/cloud/platform.hpp"
 
 namespace ztune::cloud {
 namespace {
-
-using Use = SharedField::Use;
 
 /// The run's location lies beside the base job's and not in it, since a service may copy a whole
 /// folder to the machine before the job starts. Only a bucket or a datastore has no room beside it.
@@ -23,37 +21,37 @@ std::string per_run_uri(const std::string& location, bool is_file, const std::st
 
 } // namespace
 
-void isolate_fields(const JobSchema& dialect, const isolation::RunSettings& request, Json& job,
-                    isolation::IsolationResult& result) {
-    if (request.shared->all) {
+void CloudPlatform::isolate_fields(const isolation::RunSettings& run, Json& job,
+                                   isolation::IsolationResult& result) const {
+    if (run.shared->all) {
         return;
     }
-    for (const SharedField& field : dialect.shared_fields(job)) {
+    for (const SharedField& field : make_schema(settings_.kind)->shared_fields(job)) {
         const Json value = job.at(field.pointer);
         // SageMaker's SDK puts a hyperparameter in quotes.
         const std::string old = replace_all(value.text(), "\"", "");
-        if ((old.empty() && value.members().empty()) || contains(old, request.job_name) ||
-            request.is_shared(field.name) || has(request.shared->names, old)) {
+        if ((old.empty() && value.members().empty()) || contains(old, run.job_name) ||
+            run.is_shared(field.name) || has(run.shared->names, old)) {
             continue;
         }
-        if (field.use == Use::inseparable) {
+        if (field.use == FieldUse::inseparable) {
             isolation::fail_shared(field.problem, field.remedy, field.name);
         }
-        if (field.use == Use::publishing) {
+        if (field.use == FieldUse::publishing) {
             job.erase_at(field.pointer);
             add_change(result.changes,
                        {field.name, field.name + " does not register the trial's model or data"});
             continue;
         }
-        const bool is_name = field.use == Use::run_name;
+        const bool is_name = field.use == FieldUse::run_name;
         const std::string own =
-            is_name ? request.tag() : per_run_uri(old, field.use == Use::file, request.tag());
+            is_name ? run.tag() : per_run_uri(old, field.use == FieldUse::file, run.tag());
         job.ensure(field.pointer) = replace_all(value.text(), old, own);
         add_change(result.changes,
                    {field.name, fmt::format("{} is {} in place of {}", field.name, own, old)});
         if (!is_name &&
             std::ranges::count(result.outputs, own, &isolation::MovedPath::moved) == 0) {
-            result.outputs.push_back({field.name, old, own, field.use == Use::file});
+            result.outputs.push_back({field.name, old, own, field.use == FieldUse::file});
         }
     }
 }

@@ -1,7 +1,5 @@
 #include "platform/cloud/job_logs.hpp"
 
-#include "util/numbers.hpp"
-
 namespace ztune::cloud {
 namespace {
 
@@ -33,7 +31,7 @@ LogFetch JobLogs::make_fetch(const std::string& stream, const JobSnapshot& job,
     pass.ranks = job.ranks;
     pass.rank_name = pass.rank == job.ranks - 1 ? job.last_rank : "";
     pass.created = job.created;
-    pass.ended = job.phase == JobSnapshot::Phase::ended;
+    pass.ended = job.phase == Phase::ended;
     pass.priority = urgency;
     pass.grace = service_->client.grace();
     pass.recent = young;

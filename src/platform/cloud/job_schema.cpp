@@ -1,7 +1,6 @@
 #include "platform/cloud/job_schema.hpp"
 
 #include "io/log.hpp"
-#include "util/numbers.hpp"
 #include "util/unicode.hpp"
 
 namespace ztune::cloud {

@@ -1,21 +1,19 @@
 #pragma once
 
-#include "core/base_job.hpp"
-#include "patch/job_format.hpp"
 #include "platform/cloud/service.hpp"
 #include "platform/job_fields.hpp"
 
 namespace ztune::cloud {
 
+enum class FieldUse : std::uint8_t { folder, file, run_name, publishing, inseparable };
+
 /// A field of a job through which a trial could touch what the base job has written.
 struct SharedField {
-    enum class Use : std::uint8_t { folder, file, run_name, publishing, inseparable };
-
     /// The job need not have it.
     std::string pointer;
     /// What the spec's `shared` calls it.
     std::string name;
-    Use use = Use::folder;
+    FieldUse use = FieldUse::folder;
     /// For one that is inseparable: what is wrong, and a sentence that says what to change.
     std::string problem = {}; // NOLINT(readability-redundant-member-init)
     std::string remedy = {};  // NOLINT(readability-redundant-member-init)
@@ -24,9 +22,6 @@ struct SharedField {
 /// How one service writes its jobs. A job is kept as the body of a request to create it.
 class JobSchema : public JobFormat {
 public:
-    [[nodiscard]] virtual std::unique_ptr<Service> connect(ServiceConfig site,
-                                                           std::string study_id) const = 0;
-
     // `described` is a job as the service or its vendor's command gives it.
 
     /// Its full name or ARN, if it says.

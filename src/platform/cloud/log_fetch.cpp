@@ -1,7 +1,5 @@
 #include "platform/cloud/log_fetch.hpp"
 
-#include "util/numbers.hpp"
-
 #include <fmt/core.h>
 
 namespace ztune::cloud {

@@ -1,10 +1,18 @@
 #include "platform/cloud/platform.hpp"
 
-#include "platform/cloud/base_job.hpp"
-#include "platform/cloud/isolation.hpp"
+#include "platform/cloud/azureml/azureml.hpp"
 #include "platform/cloud/job_logs.hpp"
+#include "platform/cloud/sagemaker/sagemaker.hpp"
+#include "platform/cloud/vertex/vertex.hpp"
 
 namespace ztune::cloud {
+
+std::unique_ptr<Service> open_service(const CloudSettings& settings, const Json& location,
+                                      std::string study_id) {
+    constexpr std::array connectors{vertex::connect, azureml::connect, sagemaker::connect};
+    return connectors.at(static_cast<std::size_t>(settings.kind))({settings, location},
+                                                                  std::move(study_id));
+}
 
 SourceJob CloudPlatform::read_source_job() const {
     return cloud::read_source_job(settings_, true);
@@ -50,19 +58,34 @@ Json CloudPlatform::hyperparameters(const Json& job) const {
     Json result = Json::object();
     for (const Json values = make_schema(settings_.kind)->hyperparameters(job);
          const auto& [pointer, value] : values.members()) {
-        result.member(pointer) = Json::array({setting_name(pointer), value.text()});
+        // The pointer is `/HyperParameters/NAME` or `/properties/inputs/NAME/value`.
+        const Strings tokens = pointer_tokens(pointer);
+        const std::string& name = tokens.size() > 2 ? tokens.at(tokens.size() - 2) : tokens.back();
+        result.member(pointer) = Json::array({name, value.text()});
     }
     return result;
-}
-
-void CloudPlatform::isolate_fields(const isolation::RunSettings& run, Json& job,
-                                   isolation::IsolationResult& result) const {
-    cloud::isolate_fields(*make_schema(settings_.kind), run, job, result);
 }
 
 Strings CloudPlatform::rank_streams(const BaseJob& /*base*/, const std::string& /*job_name*/,
                                     const Strings& streams) const {
     return in_rank_order(streams);
+}
+
+std::vector<Orphan> CloudPlatform::find_orphans(const BaseJob& base,
+                                                const OrphanQuery& query) const {
+    const auto service = open_service(settings_, base.location);
+    std::vector<Orphan> orphans;
+    try {
+        for (const auto& [id, labels] : service->client.loop.run(service->active_jobs(query))) {
+            const std::string& name = labels[job_label].text();
+            if (labels[origin_label].text() == query.origin && !query.known_jobs.contains(name)) {
+                orphans.push_back({{name, id}, labels[study_label].text()});
+            }
+        }
+    } catch (const ApiError& refusal) {
+        throw Unavailable(refusal.what());
+    }
+    return orphans;
 }
 
 } // namespace ztune::cloud

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "platform/cloud/settings.hpp"
+#include "platform/cloud/job_schema.hpp"
 #include "platform/registry.hpp"
 
 namespace ztune::cloud {
@@ -39,6 +39,11 @@ public:
 private:
     CloudSettings settings_;
 };
+
+/// Parses a job's description, which is YAML or JSON. Throws `Error`.
+Json parse_description(std::string_view text, const std::string& file);
+
+SourceJob read_source_job(const CloudSettings& settings, bool with_logs);
 
 /// Sets the spec's platform and traits.
 void set_platform(Spec& spec, const CloudSettings& settings);

@@ -3,14 +3,16 @@
 #include "platform/cloud/client.hpp"
 #include "platform/cloud/log_fetch.hpp"
 #include "platform/platform.hpp"
-#include "util/non_copyable.hpp"
 
 namespace ztune::cloud {
 
+using Phase = JobStatus::Phase;
+
+/// Counts in a response are clamped to this, so that their products cannot overflow.
+constexpr std::int64_t max_machines = 10'000;
+
 /// What a service says of a job.
 struct JobSnapshot {
-    using Phase = JobStatus::Phase;
-
     Phase phase = Phase::queued;
     std::optional<Failure> failure;
     std::string waiting;
@@ -36,6 +38,10 @@ struct JobSnapshot {
     std::optional<Duration> time_limit;
     /// The service has lost touch with it.
     bool stalled = false;
+
+    [[nodiscard]] bool reached_time_limit() const {
+        return time_limit && started && finished && *finished - *started >= *time_limit;
+    }
 };
 
 /// One of a study's jobs, in a list.
@@ -106,5 +112,9 @@ protected:
                              {std::string(origin_label), job.origin}});
     }
 };
+
+/// Returns the service that the settings name. `study_id` is needed only to create or find trials.
+std::unique_ptr<Service> open_service(const CloudSettings& settings, const Json& location,
+                                      std::string study_id = "");
 
 } // namespace ztune::cloud

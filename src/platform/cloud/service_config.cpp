@@ -1,6 +1,7 @@
 #include "platform/cloud/service_config.hpp"
 
 #include "io/http.hpp"
+#include "util/environment.hpp"
 #include "util/error.hpp"
 #include "util/numbers.hpp"
 #include "util/unicode.hpp"
@@ -111,8 +112,7 @@ Json resolve_location(const CloudSettings& settings, const std::string& resource
 }
 
 std::string env_or_empty(const char* name) {
-    const char* const value = std::getenv(name); // NOLINT(concurrency-mt-unsafe)
-    return std::string(trim(value != nullptr ? value : ""));
+    return std::string(trim(getenv_or_empty(name)));
 }
 
 } // namespace ztune::cloud

@@ -34,9 +34,10 @@ struct CloudSettings {
     /// How late a new job may be listed, or a line reach its log.
     Duration grace = std::chrono::seconds(30);
 
-    [[nodiscard]] std::string key() const {
-        return "job." + names().at(static_cast<std::size_t>(kind));
+    [[nodiscard]] const std::string& service() const {
+        return names().at(static_cast<std::size_t>(kind));
     }
+    [[nodiscard]] std::string key() const { return "job." + service(); }
 };
 
 } // namespace ztune

@@ -5,8 +5,6 @@
 namespace ztune::cloud {
 namespace {
 
-using Phase = JobStatus::Phase;
-
 // A job's witness.
 constexpr const char* state_ran = "ran";
 constexpr const char* state_interrupted = "interrupted";

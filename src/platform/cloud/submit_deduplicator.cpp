@@ -42,7 +42,7 @@ Task<JobSnapshot> SubmitDeduplicator::await_start(const std::string& id) {
             const std::optional<JobSnapshot> seen =
                 co_await service_->get_snapshot(id, RequestPriority::normal);
             awaits_reason = seen && seen->error_pending;
-            if (seen && seen->phase != JobSnapshot::Phase::queued && !awaits_reason) {
+            if (seen && seen->phase != Phase::queued && !awaits_reason) {
                 co_return *seen;
             }
         }

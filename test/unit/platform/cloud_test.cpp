@@ -1,8 +1,8 @@
 #include "io/log.hpp"
 #include "platform/cloud/azureml/azureml.hpp"
 #include "platform/cloud/azureml/run_history.hpp"
-#include "platform/cloud/base_job.hpp"
 #include "platform/cloud/gpus.hpp"
+#include "platform/cloud/platform.hpp"
 #include "platform/cloud/sagemaker/sagemaker.hpp"
 #include "platform/cloud/status.hpp"
 #include "platform/cloud/time_limit.hpp"
@@ -27,8 +27,8 @@ const Credentials& no_credentials() {
 }
 
 std::string outcome(const JobSnapshot& seen) {
-    if (seen.phase != JobSnapshot::Phase::ended) {
-        return seen.phase == JobSnapshot::Phase::queued ? "queued" : "running";
+    if (seen.phase != Phase::ended) {
+        return seen.phase == Phase::queued ? "queued" : "running";
     }
     if (seen.no_capacity) {
         return "waits";
@@ -101,16 +101,16 @@ SecondaryStatusTransitions:
 
 TEST_CASE("an interruption is never held against a trial") {
     JobSnapshot seen;
-    seen.phase = JobSnapshot::Phase::running;
+    seen.phase = Phase::running;
     seen.started = noon;
     JobRef job{"j", "1"};
     const Spec by_log = spec_with("regex: 'v: {number}'");
     CHECK(to_job_status(by_log, job, seen, noon + 9s).elapsed == Duration(9s));
     job.backend_state = to_job_status(by_log, job, seen, noon).backend_state;
 
-    seen.phase = JobSnapshot::Phase::queued;
+    seen.phase = Phase::queued;
     job.backend_state = to_job_status(by_log, job, seen, noon).backend_state;
-    seen.phase = JobSnapshot::Phase::running;
+    seen.phase = Phase::running;
     CHECK(to_job_status(by_log, job, seen, noon + 9s).elapsed == Duration(0s));
     CHECK_FALSE(to_job_status(by_log, job, seen, noon + 9s).failure);
     CHECK(has_caveat(to_job_status(by_log, job, seen, noon + 9s).caveats, Caveat::Kind::restarted));

@@ -1,9 +1,5 @@
 #include "platform/cloud/azureml/azureml.hpp"
 #include "util/clock.hpp"
-#include "util/files.hpp"
-#include "util/numbers.hpp"
-
-#include <ctime>
 
 namespace ztune::cloud::azureml {
 namespace {
@@ -16,19 +12,6 @@ std::optional<std::int64_t> parse_seconds(const Json& json) {
     constexpr std::int64_t most = 100'000'000'000;
     const auto number = parse_integer(json.text());
     return number > 0 && number < most ? number : std::nullopt;
-}
-
-/// Older releases of the command give it only in local time.
-std::optional<Time> parse_expiry(const Json& printed) {
-    if (const auto since_epoch = parse_seconds(printed["expires_on"])) {
-        return Time(seconds(*since_epoch));
-    }
-    std::tm local{};
-    local.tm_isdst = -1;
-    if (strptime(printed["expiresOn"].text().c_str(), "%Y-%m-%d %H:%M:%S", &local) == nullptr) {
-        return std::nullopt;
-    }
-    return Time(seconds(std::mktime(&local)));
 }
 
 /// How a service principal proves itself, as a part of a form; empty if the environment has none.
@@ -56,7 +39,8 @@ Task<AccessToken> fetch_token(ApiClient& client) {
     AccessToken grant;
     const std::string proof = client_credential_form(client.credentials);
     if (proof.empty()) {
-        grant.advice = "sign in with 'az login', or set AZURE_TENANT_ID, AZURE_CLIENT_ID and "
+        grant.advice = "sign in with 'az login', using Azure CLI 2.54 or later, or set "
+                       "AZURE_TENANT_ID, AZURE_CLIENT_ID and "
                        "AZURE_CLIENT_SECRET";
         const std::string command =
             fmt::format("az account get-access-token --resource {} --output json --subscription {}",
@@ -64,7 +48,9 @@ Task<AccessToken> fetch_token(ApiClient& client) {
         const std::string output = co_await client.credentials.run_command(command, grant.advice);
         const Json printed = json_or_null(output);
         grant.token = printed["accessToken"].text();
-        grant.expires = parse_expiry(printed);
+        if (const auto since_epoch = parse_seconds(printed["expires_on"])) {
+            grant.expires = Time(seconds(*since_epoch));
+        }
         co_return grant;
     }
     grant.advice = "see to the service principal that AZURE_CLIENT_ID names";

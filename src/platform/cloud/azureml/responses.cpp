@@ -1,12 +1,9 @@
 // What Azure ML's answers mean.
 #include "platform/cloud/azureml/azureml.hpp"
 #include "platform/cloud/status.hpp"
-#include "util/numbers.hpp"
 
 namespace ztune::cloud::azureml {
 namespace {
-
-using Phase = JobSnapshot::Phase;
 
 /// From the run history, or else from the job, which has `2026-01-05 09:00:00`.
 std::optional<Time> parse_job_time(const Json& in_history, const Json& in_job) {
@@ -17,9 +14,9 @@ std::optional<Time> parse_job_time(const Json& in_history, const Json& in_job) {
 }
 
 std::int64_t count_ranks(const Json& properties) {
-    constexpr std::int64_t most = 10'000;
     const auto count = [&](const char* pointer) {
-        return std::clamp<std::int64_t>(properties.at(pointer).integer().value_or(1), 1, most);
+        return std::clamp<std::int64_t>(properties.at(pointer).integer().value_or(1), 1,
+                                        max_machines);
     };
     return properties["distribution"].is_null()
                ? 1
@@ -51,9 +48,7 @@ Failure classify_failure(const Json& properties, const std::string& words, JobSn
         seen.exceeds_quota = exceeds_total_quota(words);
         return {seen.exceeds_quota ? FailureReason::cannot_start : FailureReason::lost, words};
     }
-    const auto limit = seen.time_limit;
-    if (matches("(?i)timed? ?out|run ?duration|time limit", words) ||
-        (limit && seen.started && seen.finished && *seen.finished - *seen.started >= *limit)) {
+    if (matches("(?i)timed? ?out|run ?duration|time limit", words) || seen.reached_time_limit()) {
         return seen.started ? time_limit_failure("limits.timeout")
                             : Failure{FailureReason::cannot_start, words};
     }

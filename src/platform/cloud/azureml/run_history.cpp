@@ -1,7 +1,6 @@
 #include "platform/cloud/azureml/run_history.hpp"
 
 #include "platform/cloud/azureml/azureml.hpp"
-#include "util/numbers.hpp"
 #include "util/unicode.hpp"
 
 namespace ztune::cloud::azureml {

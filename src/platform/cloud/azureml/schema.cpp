@@ -35,11 +35,6 @@ void check_stays_one_word(const std::string& command, const std::string& name,
 
 class AzureMlSchema : public JobSchema {
 public:
-    [[nodiscard]] std::unique_ptr<Service> connect(ServiceConfig site,
-                                                   std::string study_id) const override {
-        return azureml::connect(std::move(site), std::move(study_id));
-    }
-
     [[nodiscard]] std::string resource_name(const Json& described) const override {
         return described.has("id") ? described["id"].text()
                                    : described["properties"]["computeId"].text();
@@ -92,26 +87,26 @@ public:
     }
 
     [[nodiscard]] std::vector<SharedField> shared_fields(const Json& job) const override {
-        using Use = SharedField::Use;
         std::vector<SharedField> fields;
         for (const auto& [key, output] : job["properties"]["outputs"].members()) {
             const std::string pointer = child_pointer("/properties/outputs", key);
             const std::string name = "outputs." + key;
             const std::string& uri = output["uri"].text();
-            fields.push_back({pointer + "/assetName", name, Use::publishing});
-            fields.push_back({pointer + "/assetVersion", name, Use::publishing});
+            fields.push_back({pointer + "/assetName", name, FieldUse::publishing});
+            fields.push_back({pointer + "/assetVersion", name, FieldUse::publishing});
             if (!contains(uri, "://")) { // It is the id of a registered asset.
-                fields.push_back({pointer + "/uri", name, Use::publishing});
+                fields.push_back({pointer + "/uri", name, FieldUse::publishing});
             } else if (!matches(R"(\$\{\{ *name *\}\})", uri)) { // The service fills that in.
                 const bool is_file = output["jobOutputType"].text() == "uri_file";
-                fields.push_back({pointer + "/uri", name, is_file ? Use::file : Use::folder});
+                fields.push_back(
+                    {pointer + "/uri", name, is_file ? FieldUse::file : FieldUse::folder});
             }
         }
         for (const auto& [key, input] : job["properties"]["inputs"].members()) {
             const std::string pointer = child_pointer("/properties/inputs", key);
             if (input["mode"].text() == "ReadWriteMount") {
                 fields.push_back(
-                    {pointer + "/uri", "inputs." + key, Use::inseparable,
+                    {pointer + "/uri", "inputs." + key, FieldUse::inseparable,
                      fmt::format("the input {} is mounted for writing, so every trial could change "
                                  "the base job's files",
                                  key),

@@ -89,8 +89,7 @@ public:
             co_return std::nullopt;
         }
         JobSnapshot seen = parse_snapshot(job, {}, client.credentials);
-        if (seen.phase == JobSnapshot::Phase::ended ||
-            (seen.phase == JobSnapshot::Phase::running && !seen.started)) {
+        if (seen.phase == Phase::ended || (seen.phase == Phase::running && !seen.started)) {
             try {
                 const Json details = co_await history_.get_details(id, RequestPriority::normal);
                 seen = parse_snapshot(job, details, client.credentials);
@@ -105,7 +104,7 @@ public:
         const int each = co_await gpus_per_machine(job["properties"]["computeId"].text(),
                                                    resources["instanceType"].text());
         seen.gpus = each * static_cast<int>(std::clamp<std::int64_t>(
-                               resources["instanceCount"].integer().value_or(1), 1, 10'000));
+                               resources["instanceCount"].integer().value_or(1), 1, max_machines));
         co_return seen;
     }
 
@@ -125,8 +124,7 @@ public:
             const ApiResponse answer = co_await client.send(std::move(call));
             const Json page = answer.json();
             for (const Json& job : page["value"].items()) {
-                if (parse_snapshot(job, {}, client.credentials).phase !=
-                    JobSnapshot::Phase::ended) {
+                if (parse_snapshot(job, {}, client.credentials).phase != Phase::ended) {
                     active.push_back({job["name"].text(), job["properties"]["tags"]});
                 }
             }

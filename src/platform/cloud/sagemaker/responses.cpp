@@ -2,12 +2,9 @@
 #include "platform/cloud/gpus.hpp"
 #include "platform/cloud/sagemaker/sagemaker.hpp"
 #include "platform/cloud/status.hpp"
-#include "util/numbers.hpp"
 
 namespace ztune::cloud::sagemaker {
 namespace {
-
-using Phase = JobSnapshot::Phase;
 
 std::optional<Time> parse_epoch_time(const Json& json) {
     constexpr double latest = 1e11;
@@ -19,13 +16,13 @@ std::optional<Time> parse_epoch_time(const Json& json) {
 }
 
 void count_machines(const Json& resources, JobSnapshot& seen) {
-    constexpr std::int64_t most = 10'000;
     const auto& groups = resources["InstanceGroups"].items();
     seen.ranks = 0;
     for (const Json& group : groups.empty() ? std::vector{resources} : groups) {
         const auto count_of = [&](const char* key) { return group[key].integer().value_or(0); };
         const std::int64_t count = std::clamp<std::int64_t>(
-            std::max(count_of("InstanceCount"), count_of("SelectedInstanceCount")), 1, most);
+            std::max(count_of("InstanceCount"), count_of("SelectedInstanceCount")), 1,
+            max_machines);
         const Json& type =
             group[group.has("SelectedInstanceType") ? "SelectedInstanceType" : "InstanceType"];
         seen.ranks += count;

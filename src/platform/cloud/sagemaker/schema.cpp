@@ -47,11 +47,6 @@ std::optional<std::string> unquote_hyperparameter(const Json& value) {
 
 class SageMakerSchema : public JobSchema {
 public:
-    [[nodiscard]] std::unique_ptr<Service> connect(ServiceConfig site,
-                                                   std::string study_id) const override {
-        return sagemaker::connect(std::move(site), std::move(study_id));
-    }
-
     [[nodiscard]] std::string resource_name(const Json& described) const override {
         return described["TrainingJobArn"].text();
     }
@@ -109,14 +104,13 @@ public:
     }
 
     [[nodiscard]] std::vector<SharedField> shared_fields(const Json& job) const override {
-        using Use = SharedField::Use;
         std::vector<SharedField> fields{
             {"/CheckpointConfig/S3Uri", "CheckpointConfig"},
             {"/TensorBoardOutputConfig/S3OutputPath", "TensorBoardOutputConfig"},
             {"/DebugHookConfig/S3OutputPath", "DebugHookConfig"},
             {"/ProfilerConfig/S3OutputPath", "ProfilerConfig"},
-            {"/ExperimentConfig/RunName", "ExperimentConfig.RunName", Use::run_name},
-            {"/MlflowConfig/MlflowRunName", "MlflowConfig.MlflowRunName", Use::run_name}};
+            {"/ExperimentConfig/RunName", "ExperimentConfig.RunName", FieldUse::run_name},
+            {"/MlflowConfig/MlflowRunName", "MlflowConfig.MlflowRunName", FieldUse::run_name}};
         for (const std::string rules : {"DebugRuleConfigurations", "ProfilerRuleConfigurations"}) {
             for (std::size_t i = 0; i < job[rules].items().size(); ++i) {
                 fields.push_back({fmt::format("/{}/{}/S3OutputPath", rules, i), rules});
@@ -129,10 +123,10 @@ public:
         const bool needs_group = job.has("ServerlessJobConfig") ||
                                  job["ModelPackageConfig"].has("SourceModelPackageArn");
         if (!needs_group) {
-            fields.push_back({"/ModelPackageConfig", "ModelPackageConfig", Use::publishing});
+            fields.push_back({"/ModelPackageConfig", "ModelPackageConfig", FieldUse::publishing});
         } else {
             fields.push_back(
-                {"/ModelPackageConfig", "ModelPackageConfig", Use::inseparable,
+                {"/ModelPackageConfig", "ModelPackageConfig", FieldUse::inseparable,
                  "every trial would register its model in the group that ModelPackageConfig names",
                  "Name a group for the trials under patch.fields, as "
                  "/ModelPackageConfig/ModelPackageGroupArn, and then share that."});

@@ -1,6 +1,5 @@
 // The requests to SageMaker and CloudWatch Logs.
 #include "platform/cloud/sagemaker/sagemaker.hpp"
-#include "util/regex_cache.hpp"
 
 namespace ztune::cloud::sagemaker {
 namespace {
@@ -158,9 +157,8 @@ public:
                 query.member("startTime") = from->time_since_epoch() / milliseconds(1);
             }
             for (bool more = wanted; more;) {
-                ApiRequest call =
-                    make_request("GetLogEvents", "read the log of " + pass.id, query, events_);
-                call.priority = pass.priority;
+                ApiRequest call = make_request("GetLogEvents", "read the log of " + pass.id, query,
+                                               events_, pass.priority);
                 const ApiResponse answer = co_await client.send(std::move(call));
                 const Json page = answer.json();
                 wanted = read_events(page, reader);
@@ -181,14 +179,15 @@ public:
 
 private:
     ApiRequest make_request(std::string_view operation, std::string what, const Json& body,
-                            RateLimiter& limiter) {
+                            RateLimiter& limiter,
+                            RequestPriority urgency = RequestPriority::normal) {
         const bool logs = contains(operation, "Log");
         const std::string& region = client.config["region"];
         const std::string host =
             fmt::format("{}.{}.amazonaws.com{}", logs ? "logs" : "api.sagemaker", region,
                         region.starts_with("cn-") ? ".cn" : "");
         ApiRequest call(std::move(what), "POST", client.config.base_url(host) + "/", limiter,
-                        RequestPriority::normal);
+                        urgency);
         call.http.body = body.dump();
         call.http.headers = {
             "Content-Type: application/x-amz-json-1.1",
@@ -206,9 +205,8 @@ private:
     }
 
     Task<Json> get(const std::string& id, RequestPriority urgency) {
-        ApiRequest call =
-            make_request("DescribeTrainingJob", "read the job " + id, job_name_body(id), reads_);
-        call.priority = urgency;
+        ApiRequest call = make_request("DescribeTrainingJob", "read the job " + id,
+                                       job_name_body(id), reads_, urgency);
         const ApiResponse answer = co_await client.send(std::move(call));
         co_return is_not_found(answer) ? Json() : answer.json();
     }
@@ -218,8 +216,8 @@ private:
             Json::object({{"logGroupName", log_group}, {"logStreamNamePrefix", job + "/"}});
         Strings names;
         for (bool more = true; more;) {
-            ApiRequest call = make_request("DescribeLogStreams", "list logs", query, streams_);
-            call.priority = urgency;
+            ApiRequest call =
+                make_request("DescribeLogStreams", "list logs", query, streams_, urgency);
             const ApiResponse answer = co_await client.send(std::move(call));
             // Before an account's first job there is no group.
             const Json page = is_not_found(answer) ? Json() : answer.json();

@@ -1,13 +1,11 @@
 // What Vertex AI's and Cloud Logging's answers mean.
 #include "platform/cloud/status.hpp"
 #include "platform/cloud/vertex/vertex.hpp"
-#include "util/numbers.hpp"
 
 namespace ztune::cloud::vertex {
 namespace {
 
 using namespace std::chrono_literals;
-using Phase = JobSnapshot::Phase;
 
 /// Of google.rpc.Code.
 constexpr std::string_view deadline_exceeded = "4";
@@ -15,9 +13,8 @@ constexpr std::string_view resource_exhausted = "8";
 constexpr std::string_view server_error_codes = "10 13 14";
 
 int parse_count(const Json& json, int otherwise) {
-    constexpr std::int64_t most = 10'000;
     return static_cast<int>(
-        std::clamp<std::int64_t>(parse_integer(json.text()).value_or(otherwise), 0, most));
+        std::clamp<std::int64_t>(parse_integer(json.text()).value_or(otherwise), 0, max_machines));
 }
 
 void count_machines(const Json& pools, JobSnapshot& seen) {
@@ -42,12 +39,11 @@ void count_machines(const Json& pools, JobSnapshot& seen) {
 Failure classify_failure(const Json& job, const std::string& state, const std::string& words,
                          JobSnapshot& seen) {
     const std::string& code = job["error"]["code"].text();
-    const auto limit = seen.time_limit;
     if (matches("(?i)exited with|ran out of memory|low on (memory|disk)", words)) {
         return parse_crash(words);
     }
     if (state == "EXPIRED" || code == deadline_exceeded || matches("(?i)timed? ?out", words) ||
-        (limit && seen.started && seen.finished && *seen.finished - *seen.started >= limit)) {
+        seen.reached_time_limit()) {
         return time_limit_failure("jobSpec.scheduling.timeout");
     }
     if (state == "CANCELLED") {

@@ -2,7 +2,6 @@
 #include "patch/shell/source_text.hpp"
 #include "platform/cloud/job_schema.hpp"
 #include "platform/cloud/vertex/vertex.hpp"
-#include "util/numbers.hpp"
 #include "util/unicode.hpp"
 
 namespace ztune::cloud {
@@ -86,11 +85,6 @@ Json make_env_list(const ProcessSpec& slot, const Json& before) {
 
 class VertexSchema : public JobSchema {
 public:
-    [[nodiscard]] std::unique_ptr<Service> connect(ServiceConfig site,
-                                                   std::string study_id) const override {
-        return vertex::connect(std::move(site), std::move(study_id));
-    }
-
     [[nodiscard]] std::string resource_name(const Json& described) const override {
         return described["name"].text();
     }

@@ -157,10 +157,9 @@ public:
         for (const Json& job : jobs) {
             if (belongs_to_study(job)) {
                 note_if_it_ran(job);
-                own.push_back(
-                    {job["labels"][job_label].text(), parse_job_id(job),
-                     parse_snapshot(job, client.credentials).phase != JobSnapshot::Phase::ended,
-                     job["state"].text() == "JOB_STATE_CANCELLED"});
+                own.push_back({job["labels"][job_label].text(), parse_job_id(job),
+                               parse_snapshot(job, client.credentials).phase != Phase::ended,
+                               job["state"].text() == "JOB_STATE_CANCELLED"});
             }
         }
         co_return own;
@@ -171,7 +170,7 @@ public:
             co_await list_jobs(fmt::format(R"(labels.{}="{}")", origin_label, query.origin));
         std::vector<ActiveJob> active;
         for (const Json& job : jobs) {
-            if (parse_snapshot(job, client.credentials).phase != JobSnapshot::Phase::ended) {
+            if (parse_snapshot(job, client.credentials).phase != Phase::ended) {
                 active.push_back({parse_job_id(job), job["labels"]});
             }
         }
