@@ -8,19 +8,21 @@
 
 namespace ztune {
 
+/// Identifies a job in a request to a back end.
 struct JobRef {
-    /// ztune's own name for the job, by which it is found again.
+    /// The unique name that ztune gave the job. It finds the job even if the id was never saved.
     std::string name;
-    /// The back end's id, once known.
+    /// The id from `Accepted`. It is empty until then.
     std::string id;
     int trial = 0;
-    /// The last `JobStatus::backend_state`.
+    /// The latest `JobStatus::backend_state` that the back end reported.
     std::string backend_state = {}; // NOLINT(readability-redundant-member-init)
-    /// Stands for the path of the study's database. A submit marks the job with it, so that the job
-    /// can be found after the database is lost.
+    /// Identifies the study's database. `submit` marks the job with this value, so that the job can
+    /// be found if the database is lost.
     std::string origin = {}; // NOLINT(readability-redundant-member-init)
 };
 
+/// The job exists and has this id.
 struct Accepted {
     std::string id;
 };
@@ -28,15 +30,15 @@ struct Accepted {
 /// The job was never accepted, so it may be submitted.
 struct NotFound {};
 
-/// A request did not get its answer. This never says anything about a trial's point.
+/// A request failed. This is a problem with the platform, and never a result for the trial.
 struct Fault {
     enum class Kind : std::uint8_t {
-        transient,   ///< it may have been carried out, and may be tried again
-        unreachable, ///< the same, and no answer came at all
-        credentials, ///< no request will work until the user acts
-        forbidden,   ///< this one request will not work until the user acts
-        over_quota,  ///< refused until there is room
-        rejected,    ///< refused for what it is
+        transient,   ///< The request may have taken effect, and can be retried.
+        unreachable, ///< Like `transient`, but the service did not answer at all.
+        credentials, ///< No request will work until the user acts.
+        forbidden,   ///< This request will not work until the user acts.
+        over_quota,  ///< The request is refused until some quota becomes free.
+        rejected,    ///< The request is invalid, so retrying will not help.
     };
 
     Kind kind = Kind::transient;
@@ -51,131 +53,141 @@ struct JobStatus {
     enum class Phase : std::uint8_t { queued, running, ended };
 
     Phase phase = Phase::queued;
-    /// False where the back end may have missed news of a job that has not ended. No job is stopped
-    /// on such a status alone.
+    /// False if the back end may have missed an update about a job that has not ended. ztune never
+    /// stops a job because of such a status alone.
     bool up_to_date = true;
-    /// Set when it ended without success.
+    /// Set if the job ended without success.
     std::optional<Failure> failure;
-    /// Why it is queued, if that is known.
+    /// Why the job is still queued, if that is known.
     std::string queue_reason;
     std::optional<Time> started;
     std::optional<Time> finished;
-    /// By the job's own clock, without queueing. Absent while nothing calls for a timeout from
-    /// outside.
+    /// The run time by the job's clock, without time in the queue. Leave it unset while ztune
+    /// should not enforce the timeout from outside.
     std::optional<Duration> run_time;
-    /// While it runs: how long its program is sure to have run.
+    /// While the job runs, a lower bound on how long its program has been running.
     std::optional<Duration> elapsed;
-    /// Those that its pods hold, or held.
+    /// The number of GPUs that the job holds or held.
     int gpus = 0;
     ResourceRequest resources;
-    /// It is queued because a quota has no room for some of its pods.
+    /// The job is queued because some of its pods would exceed a quota.
     bool over_quota = false;
-    /// In rank order.
+    /// The job's log streams, in rank order.
     std::vector<LogStream> streams;
-    /// Some of its logs are gone.
+    /// Some of the job's logs can no longer be read.
     bool logs_missing = false;
-    /// The helpers, such as a sidecar, that keep it going although its program has ended.
+    /// The helpers, such as sidecars, that keep the job running after its program has ended.
     Strings blocking_helpers;
-    /// What the back end must remember of the job to notice, after a restart of ztune, that it was
-    /// disturbed meanwhile.
+    /// State that ztune saves for the back end and passes back in `JobRef`. After ztune restarts,
+    /// the back end uses it to detect that the job was disrupted in the meantime.
     std::string backend_state;
-    /// The back end's own doubts about any value that the job gives.
+    /// The back end's reasons to distrust the values that the job reports.
     Caveats caveats;
 };
 
+/// The next part of one log stream.
 struct LogBytes {
     std::string stream;
     std::string bytes;
-    /// Where reading can go on after these bytes; empty if it cannot.
+    /// The position from which reading can resume after these bytes, or empty if it cannot resume.
     std::string cursor;
     /// What may be missing before these bytes.
     GapKind gap = GapKind::none;
-    /// The stream has begun anew, so what came before is void.
+    /// The stream has started again from the beginning, so its earlier bytes must be discarded.
     bool restarted = false;
-    /// The back end may soon drop these bytes.
+    /// Log rotation may soon delete these bytes from the platform.
     bool may_be_rotated = false;
 };
 
 /// Every log has been read to its end.
 struct Collected {
-    /// The streams that turned out to be gone.
+    /// The streams that could no longer be read.
     Strings lost_streams;
-    /// Set where one that was still being written is cut off, which other ranks then crash of.
+    /// Set if a stream was cut off while still being written, which makes the other ranks crash.
     std::optional<Failure> cut_off_failure;
 };
 
-/// The request is carried out. With no job: the back end answers.
+/// The request has completed. In an event without a job, this means that the platform is reachable.
 struct Done {
-    /// Set where `cancel` or `remove` has given up on a job that is still there, or may be. The
-    /// back end has warned of it.
+    /// `cancel` or `remove` gave up, so the job may still exist. The back end has logged a warning.
     bool job_remains = false;
 };
 
 struct Event {
-    /// The job's name; empty for news of the back end as a whole.
+    /// The job's name, or empty if the event is about the whole back end.
     std::string job;
     std::variant<Accepted, NotFound, Fault, JobStatus, LogBytes, Collected, Done> payload;
 };
 
-/// By stream; empty to read from the start.
+/// Maps each stream to its last `LogBytes::cursor`. An empty cursor means the start of the stream.
 using Cursors = std::map<std::string, std::string>;
 
-/// Returns the byte offset to read from, for a job with one log stream whose cursor is that offset.
+/// Returns the position to read from, for a job with one stream whose cursor is a byte offset.
 inline std::uint64_t cursor_offset(const Cursors& cursors) {
     return static_cast<std::uint64_t>(
         cursors.empty() ? 0 : parse_integer(cursors.begin()->second).value_or(0));
 }
 
-/// A job, as it is handed to the back end.
+/// Everything that a back end needs to submit a job.
 struct Submission {
     Json job;
-    /// The config files that go with it, by name.
+    /// The content of the job's config files, by file name.
     std::map<std::string, std::string> files;
-    /// For a batch scheduler, in place of the job's own.
+    /// For a batch scheduler, a time limit that replaces the one in the job.
     std::optional<Duration> time_limit = {}; // NOLINT(readability-redundant-member-init)
     /// Whether a crash of the training program shows in the job's exit status or is reported in
     /// its log.
     bool exit_status_known = false;
-    /// The spec's `timeout`. The back end has the platform enforce it too, so that it holds while
-    /// no ztune runs.
+    /// The spec's `timeout`. The back end should make the platform enforce it too, so that it
+    /// applies even while ztune is not running.
     std::optional<Duration> timeout = {}; // NOLINT(readability-redundant-member-init)
-    /// The paths that isolation gave the job.
+    /// The output paths that isolation assigned to the job.
     Strings outputs = {}; // NOLINT(readability-redundant-member-init)
 };
 
-/// Acts on jobs and decides nothing. Each request only starts work: `wait` gives its answer, or a
-/// `Fault`. A job has one request under way at a time, and every request can be repeated.
+/// Runs jobs on one platform. A back end only carries out requests, and the study makes all
+/// decisions. `Platform` (platform.hpp) covers everything other than running jobs.
+///
+/// Requests are asynchronous. Each method only starts the work, and `wait` later returns the answer
+/// or a `Fault` as an `Event`. A job has at most one request in progress. Any request may be
+/// repeated, for example after ztune restarts, so it must be idempotent.
+///
+/// A typical job gets `submit`, then `watch` until it has ended, then `collect`, and finally
+/// `cancel` or `remove`. If ztune cannot tell whether a submit worked, it calls `find`.
 class Backend : NonCopyable {
 public:
     virtual ~Backend() = default;
 
-    /// Answers `Accepted`.
+    /// Creates the job. Answers `Accepted`.
     virtual void submit(const JobRef& job, const Submission& submission) = 0;
-    /// Answers `Accepted` or `NotFound`.
+    /// Looks for the job by its name. Answers `Accepted` or `NotFound`.
     virtual void find(const JobRef& job) = 0;
-    /// Gives a `JobStatus` now and then, and any `LogBytes` that can be had early, until `collect`.
+    /// Keeps reporting the job's `JobStatus`, and any `LogBytes` that are already available, until
+    /// `collect` is called.
     virtual void watch(const JobRef& job, const Cursors& cursors) = 0;
-    /// Makes a `JobStatus` that is fresh come soon, for a job that is watched.
+    /// Asks for an up-to-date `JobStatus` of a watched job as soon as possible.
     virtual void refresh(const JobRef& job) = 0;
-    /// Gives the rest of these streams as `LogBytes`, then `Collected`.
+    /// Reports the rest of these streams as `LogBytes`, and then answers `Collected`.
     virtual void collect(const JobRef& job, const Cursors& cursors) = 0;
-    /// Stops the job, keeping what can be kept. Answers `Done` once it holds no resources.
+    /// Stops the job but keeps what it can, such as logs. Answers `Done` once no resources are
+    /// held.
     virtual void cancel(const JobRef& job) = 0;
-    /// Stops the job and removes every trace of it. Answers `Done`. Like `cancel`, it needs no id,
-    /// and leaves alone a job of that name that is not this study's.
+    /// Stops the job and deletes it completely. Answers `Done`. Like `cancel`, this must work
+    /// without an id, and must not touch a job of the same name that belongs to another study.
     virtual void remove(const JobRef& job) = 0;
 
-    /// Drops a `submit` that still awaits its turn, which then answers `NotFound`.
+    /// Drops a `submit` that has not been sent yet. That submit then answers `NotFound`.
     virtual void drop_pending_submit(const JobRef& /*job*/) {}
-    /// Where a submit can take effect long after it was given up: stops and reports each job of
-    /// the study that has the name of one of these, which are over, and another id. Answers `Done`
-    /// as the job `sweeper`, unless it returns false.
-    virtual bool cancel_duplicates(const std::vector<JobRef>& /*over*/) { return false; }
+    /// On some platforms, a submit can create a job long after ztune gave up on it. This stops and
+    /// reports each job of the study that has the name of a `finished` job but another id. Answers
+    /// `Done` under the name `cancel_duplicates_job`, or returns false and sends no answer.
+    virtual bool cancel_duplicates(const std::vector<JobRef>& /*finished*/) { return false; }
     static constexpr std::string_view cancel_duplicates_job = "(sweep)";
-    /// Whether a log can still grow after it was collected. `collect` then needs no `watch`.
+    /// Returns whether a log can still grow after it was collected. If so, `collect` must work
+    /// without an earlier `watch`.
     [[nodiscard]] virtual bool logs_can_lag() const { return false; }
 
-    /// Returns what has happened, waiting at most `longest` for something to, or for a signal.
+    /// Returns the new events. If there are none, waits at most `longest` for an event or a signal.
     virtual std::vector<Event> wait(Duration longest) = 0;
 };
 

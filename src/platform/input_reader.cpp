@@ -45,7 +45,7 @@ public:
 
 private:
     std::optional<InputFile> read_one(const std::string& path) {
-        // The stamp is taken first, so that a write during the read shows at the next look.
+        // The version is read first, so that the next check notices a write during the read.
         std::string before = version(path);
         if (before.empty()) {
             return std::nullopt;

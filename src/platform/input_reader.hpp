@@ -18,23 +18,23 @@ struct InputFile {
 /// Reads the scripts and config files of a job in the place where the job finds them.
 class InputReader : NonCopyable {
 public:
-    /// A larger file is taken for data, and counts as missing.
+    /// A larger file is assumed to be data, and counts as missing.
     static constexpr std::size_t max_file_size = std::size_t{4} << 20U;
-    /// How often a remote reader renews its stamps.
+    /// How often a remote reader refreshes the versions of its files.
     static constexpr Duration poll_interval = std::chrono::seconds(10);
 
-    /// By path. A missing file has no value, and a file that this account may not ask for has no
-    /// entry.
+    /// The files by path. A missing file has no value, and a file that this account is not allowed
+    /// to request has no entry.
     using Files = std::map<std::string, std::optional<InputFile>>;
 
     virtual ~InputReader() = default;
 
-    /// Waits for the files. Throws `Unavailable` if their place cannot be reached.
+    /// Blocks until the files are read. Throws `Unavailable` if their host is unreachable.
     virtual Files read(const Strings& paths) = 0;
-    /// Returns the latest known stamp of a file without waiting. It is empty for a missing file.
+    /// Returns a file's latest known version without blocking. It is empty for a missing file.
     virtual std::string version(const std::string& path) = 0;
-    /// Lets a remote reader renew the stamps of these files in the background. It never waits, and
-    /// should be called about twice a second.
+    /// Lets a remote reader refresh the versions of these files in the background. It never blocks,
+    /// and should be called about twice a second.
     virtual void poll(const Strings& /*paths*/) {}
     /// Whether each call of `read` costs a round trip.
     [[nodiscard]] virtual bool is_remote() const { return false; }

@@ -4,11 +4,11 @@
 
 namespace ztune {
 
-/// Throws `Error` unless the member is a list of words, or absent. `owner` names its parent there;
-/// by default that is the job.
+/// Returns a member that is a list of words or absent, and throws `Error` for anything else.
+/// `owner` is what the error calls `parent`, and defaults to the job.
 Strings string_list_at(const Json& parent, std::string_view key, std::string_view owner = {});
 
-/// An empty list or map is left out.
+/// Sets a member to a list or map, or erases the member if that list or map is empty.
 void set_or_erase(Json& parent, std::string_view key, Json value);
 
 /// Returns the variables in a local or batch job's `env`, where null or false unsets a variable.

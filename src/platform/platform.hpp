@@ -152,7 +152,7 @@ public:
     [[nodiscard]] virtual std::unique_ptr<Backend>
     open_backend(const Spec& spec, const BaseJob& base, const std::string& study_id,
                  const fs::path& jobs_folder) const = 0;
-    /// Returns those of a job's saved log streams that belong to its program, in rank order.
+    /// Returns the saved log streams that belong to the job's program, in rank order.
     [[nodiscard]] virtual Strings rank_streams(const BaseJob& /*base*/,
                                                const std::string& /*job_name*/,
                                                const Strings& streams) const {

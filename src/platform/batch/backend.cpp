@@ -9,15 +9,15 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::size_t log_chunk_size = std::size_t{1} << 20U;
-/// Of all jobs together, which bounds the memory and the wait of other commands.
+/// The limit for all jobs together. It bounds memory use and the time that other commands wait.
 constexpr int max_log_reads = 8;
 constexpr Duration cancel_interval = 10s;
 /// A node that does not answer can keep a cancelled job listed for hours.
 constexpr Duration cancel_timeout = 2min;
-/// Clocks that differ by less are taken for the same.
+/// Clocks that differ by less than this are treated as equal.
 constexpr Duration clock_skew_tolerance = 5s;
 
-/// Only a submit can be refused for what it is, or for lack of room.
+/// Only a submit can be rejected or exceed a quota. For other requests, such a fault is transient.
 Fault as_non_submit_fault(Fault fault) {
     if (fault.kind == Fault::Kind::rejected || fault.kind == Fault::Kind::over_quota) {
         fault.kind = Fault::Kind::transient;
@@ -25,12 +25,13 @@ Fault as_non_submit_fault(Fault fault) {
     return fault;
 }
 
-/// The last id, as it was first given: the job's own record lacks its cluster.
+/// Returns the first id with the same job number as the last id. The last id is the most reliable,
+/// but it may come from the job's start record, which lacks the cluster.
 std::string preferred_id(const Strings& ids) {
     return *std::ranges::find(ids, job_number(ids.back()), job_number);
 }
 
-/// Mere absence from a listing is no proof, and a second submit may have left a twin.
+/// Absence from the queue proves nothing by itself, and a second submit may have left a duplicate.
 bool is_confirmed_gone(const JobObservation& observation) {
     return observation.is_finished() && (observation.entry || observation.records.end) &&
            !observation.records.resubmitted;
@@ -80,7 +81,7 @@ public:
         }
     }
 
-    void refresh(const JobRef& /*job*/) override {} // every look gives a status
+    void refresh(const JobRef& /*job*/) override {} // Each poll reports a status.
 
     void collect(const JobRef& job, const Cursors& cursors) override {
         Request& request = begin_request(job.name, Request::Kind::collect);
@@ -103,9 +104,9 @@ private:
         enum class Kind : std::uint8_t { submit_or_find, watch, collect, cancel, remove };
 
         Kind kind = Kind::submit_or_find;
-        /// Tells it from the job's earlier requests, whose replies no longer count.
+        /// Distinguishes this request from the job's earlier ones, whose replies are ignored.
         std::uint64_t id = 0;
-        /// One of its commands is under way.
+        /// A shell command for this request is running.
         bool busy = false;
         std::uint64_t offset = 0;
         bool has_unread_log = false;
@@ -201,7 +202,7 @@ private:
         }
     }
 
-    /// With its times by this machine's clock, as the run's others are.
+    /// Returns the job's status with its times by this machine's clock, like a run's other times.
     [[nodiscard]] JobStatus local_time_status(const JobObservation& observation) const {
         JobStatus status = derive_status(*scheduler_, observation);
         const Duration skew = current_time() - observation.records.now;
@@ -213,7 +214,7 @@ private:
         return status;
     }
 
-    /// The jobs take turns, so that a flood from one does not keep the others' logs back.
+    /// Reads logs round-robin, so that one job with a lot of output cannot delay the others.
     void read_logs() {
         auto entry = requests_.upper_bound(last_read_job_);
         for (std::size_t i = 0; i < requests_.size() && active_reads_ < max_log_reads;
@@ -267,14 +268,14 @@ private:
     }
 
     void send_cancel(const std::string& name, Request& request, const JobPoller::PolledJob& job) {
-        // Only an id that the scheduler lists as this job's is safe, since ids are used again.
+        // Schedulers reuse ids, so only an id listed under this job's name is safe to cancel.
         Strings ids;
         for (const QueueEntry& entry : job.entries) {
             ids.insert(ids.end(), entry.phase == QueueEntry::Phase::finished ? 0 : 1, entry.id);
         }
         if (ids.empty() && job.observation.is_finished() &&
             job.observation.records.has_recent_heartbeat()) {
-            // The scheduler does not know it, so its own supervisor must end it.
+            // The scheduler does not know the job. A zero timeout makes its supervisor end it.
             shell_->run_async(folders_.set_timeout_script(name, Duration::zero()), {});
         }
         request.cancelled_at = Clock::now();
@@ -297,7 +298,7 @@ private:
         const bool is_ending = std::ranges::all_of(job.entries, [](const QueueEntry& entry) {
             return entry.phase >= QueueEntry::Phase::completing;
         });
-        // Only a job that the scheduler has never listed may be out of its sight.
+        // A job that the scheduler has listed before cannot still be running without being listed.
         const bool left_queue = job.was_listed && job.entries.empty();
         if (job.observation.queried &&
             (left_queue || is_gone(job.entries, job.observation.records))) {
@@ -330,10 +331,10 @@ private:
     LoginShell* shell_;
     const Scheduler* scheduler_;
     JobFolders folders_;
-    /// By the base job.
+    /// The scheduler options of the base job.
     JobOptions base_options_;
     std::optional<Duration> timeout_;
-    /// The jobs whose folders have that timeout.
+    /// The jobs whose folders already hold `timeout_`.
     std::set<std::string> jobs_with_timeout_;
     JobPoller poller_;
     std::map<std::string, Request> requests_;

@@ -13,7 +13,7 @@ std::string on_host_suffix(const BatchSettings& settings) {
     return settings.ssh.empty() ? "" : " on " + settings.ssh;
 }
 
-/// The folder's absolute path.
+/// Returns a folder's absolute path on the login host. Throws `Error` if it is not a folder.
 std::string resolve_folder(const BatchSettings& settings, std::string_view folder,
                            std::string_view key = "workdir") {
     const bool from_home = folder == "~" || folder.starts_with("~/");
@@ -28,7 +28,8 @@ std::string resolve_folder(const BatchSettings& settings, std::string_view folde
     return reply.output.substr(0, reply.output.size() - 1);
 }
 
-/// The database holds only UTF-8, and a command must not change on its way there. A comment may.
+/// The database stores only UTF-8. Replacing invalid bytes is harmless in a comment, but would
+/// change a command.
 void check_encoding(std::string_view text) {
     int number = 0;
     for (const std::string& line : split_fields(text, '\n')) {
@@ -157,7 +158,7 @@ PreflightResult BatchPlatform::preflight(const Spec& /*spec*/, const BaseJob& ba
     if (reply.exit_code == 0) {
         result.passed.push_back(
             dry_run.empty()
-                ? "the PBS server answers; it has no way to try a job without running it"
+                ? "the PBS server responds, but PBS cannot test a job without running it"
                 : "sbatch --test-only accepts trial 0: " +
                       excerpt(join(split(reply.output, "\n"), "; "), 300));
         return result;

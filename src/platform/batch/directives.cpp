@@ -9,7 +9,7 @@ std::string_view directive_prefix(SchedulerKind kind) {
     return kind == SchedulerKind::slurm ? "#SBATCH" : "#PBS";
 }
 
-/// Only Slurm has comments in a directive, and escapes inside quotes.
+/// Splits a directive into words. Only Slurm allows comments, and escapes inside quotes.
 Strings split_directive(SchedulerKind kind, std::string_view text) {
     const bool slurm = kind == SchedulerKind::slurm;
     Strings words;
@@ -43,7 +43,8 @@ Strings split_directive(SchedulerKind kind, std::string_view text) {
 std::string quote_for_directive(SchedulerKind kind, const std::string& word) {
     constexpr std::string_view special = " \t\v\f'\"\\#";
     if (contains_any(word, "\r\n")) {
-        fail("the value '{}' has a line end, which a directive cannot hold", excerpt(word));
+        fail("the value '{}' contains a line ending, which is not allowed in a directive",
+             excerpt(word));
     }
     if (word.empty()) {
         return "\"\"";
@@ -80,7 +81,7 @@ ScriptHeader parse_header(SchedulerKind kind, std::string_view script) {
             header.end = at;
         } else if (text.starts_with(prefix)) {
             if (kind == SchedulerKind::pbs && bare.ends_with('\\')) {
-                fail("line {} is a directive that goes on in the next line; join the two",
+                fail("line {} is a directive that continues on the next line; join the two lines",
                      number + 1);
             }
             header.directives.push_back(

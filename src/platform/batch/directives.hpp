@@ -7,45 +7,46 @@ namespace ztune::batch {
 
 enum class SchedulerKind : std::uint8_t { slurm, pbs };
 
+/// One `#SBATCH` or `#PBS` line.
 struct Directive {
-    /// Counted from 0.
+    /// The line number, counted from 0.
     std::size_t line = 0;
     Strings words;
 };
 
 /// The top of a batch script, as its scheduler reads it.
 struct ScriptHeader {
-    /// The program of its `#!` line, with its one argument; empty if there is no such line.
+    /// The program in the `#!` line and its one argument, or empty if there is no such line.
     Strings interpreter;
     std::vector<Directive> directives;
-    /// Where the line after the last of these begins.
+    /// The offset just after the last directive or the `#!` line.
     std::size_t end = 0;
 };
 
-/// Throws `Error` for a directive that goes on in the next line.
+/// Throws `Error` for a directive that continues on the next line.
 ScriptHeader parse_header(SchedulerKind kind, std::string_view script);
 
-/// The line that its scheduler reads as these words. Throws `Error` if one has a line end.
+/// Returns a directive with these words. Throws `Error` if a word contains a line break.
 std::string directive_line(SchedulerKind kind, const Strings& words);
 
-/// What a job asks its scheduler for: its directives' words, then its `options`, which beat them.
+/// A job's scheduler options: the words of its directives, then its `options`, which override them.
 class JobOptions {
 public:
     JobOptions(SchedulerKind kind, const Json& job);
 
-    /// The same without the directives.
+    /// Returns only the options from the command line.
     [[nodiscard]] JobOptions without_directives() const;
 
-    /// Each value of an option, by its `listed` long names or its letter; the last one counts.
+    /// Returns each value of an option, given its space-separated long `names` or its short form.
     [[nodiscard]] Strings values(std::string_view names, std::string_view letter = {}) const;
     [[nodiscard]] std::optional<std::string> last_value(std::string_view names,
                                                         std::string_view letter = {}) const;
-    /// Whether one of the `listed` words is there, alone or before a `=`.
+    /// Returns whether any of the space-separated `names` appears, alone or before a `=`.
     [[nodiscard]] bool has_any(std::string_view names) const;
 
 private:
     Strings words_;
-    /// How many of the words are the directives'.
+    /// The number of leading words that come from directives.
     std::ptrdiff_t directive_word_count_ = 0;
 };
 

@@ -8,7 +8,8 @@
 namespace ztune::batch {
 namespace {
 
-/// In `bash -c SCRIPT NAME ARGS...`, the form in which a script's use of its arguments is followed.
+/// The position of SCRIPT in `bash -c SCRIPT NAME ARGS...`. A script with arguments is given this
+/// form, so that the shell tracer can follow how it uses them.
 constexpr std::size_t script_index = 2;
 
 ProcessSpec word_list_process(const std::string& label, const Strings& words) {
@@ -59,7 +60,8 @@ std::vector<ProcessSpec> BatchFormat::processes(const Json& job) const {
 void BatchFormat::set_processes(const std::vector<ProcessSpec>& specs, Json& job) const {
     const ProcessSpec& main = specs.at(0);
     std::string script = main.command.at(main.is_script ? 0 : script_index);
-    // To the shell a directive is a comment, where a template was filled with no quotes.
+    // The shell editor treats a directive as a comment and fills its templates without quoting, so
+    // each changed directive is written again with the scheduler's quoting.
     const ScriptHeader header = parse_header(kind_, job["script"].text());
     for (std::size_t i = 0; i < header.directives.size(); ++i) {
         if (const Strings& words = specs.at(i + 2).args; words != header.directives[i].words) {

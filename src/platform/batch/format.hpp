@@ -10,7 +10,8 @@ class BatchFormat : public JobFormat {
 public:
     explicit BatchFormat(SchedulerKind kind) : kind_(kind) {}
 
-    /// The script, then `options` and each directive as lists of words, for their templates' sake.
+    /// Returns the script, then `options` and each directive as lists of words. Those lists count
+    /// as processes only so that their templates get filled.
     [[nodiscard]] std::vector<ProcessSpec> processes(const Json& job) const override;
     void set_processes(const std::vector<ProcessSpec>& specs, Json& job) const override;
 
@@ -18,15 +19,15 @@ private:
     SchedulerKind kind_;
 };
 
-/// Throws `Error` unless it has the shape of a batch job, and is one that can be a trial.
+/// Throws `Error` unless `job` is a well-formed batch job that can run as a trial.
 void check_job(SchedulerKind kind, const Json& job);
 
-/// What runs the job's script; empty where it does not say.
+/// Returns the command that runs the job's script, or nothing if the job does not name one.
 Strings interpreter_of(SchedulerKind kind, const Json& job);
-/// Of the variables that the job's `env` sets.
+/// Returns the names of the variables that the job's `env` sets.
 Strings exported_names(const Json& job);
 
-/// The job's script with `first` and then its variables below the directives.
+/// Returns the job's script with `prelude` and the job's variables inserted after the directives.
 std::string script_text(SchedulerKind kind, const Json& job, const std::string& prelude = "");
 
 } // namespace ztune::batch

@@ -18,7 +18,7 @@ bool is_installed(SchedulerKind kind) {
     }
 }
 
-/// By its directives, or else its extension.
+/// Returns the scheduler that a script is for, judging by its directives or else its extension.
 std::optional<SchedulerKind> detect_scheduler(const fs::path& file, std::string_view text) {
     bool slurm = false;
     bool pbs = false;

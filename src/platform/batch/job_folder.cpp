@@ -8,7 +8,8 @@ namespace {
 
 constexpr std::string_view jobs_folder_name = ".ztune-jobs";
 
-/// A shell goes on with its submit after ztune is killed, and `sending` has its pid meanwhile.
+/// Returns a script that fails while an earlier submit is still running. A shell finishes its
+/// submit even if ztune is killed, and keeps its pid in the file `sending` until then.
 std::string busy_guard_script(const std::string& folder) {
     return fmt::format(R"sh(zt_dir={}
 if [ -f "$zt_dir/sending" ] && read -r zt_pid <"$zt_dir/sending" && [ "$zt_pid" != "$$" ] &&
@@ -17,18 +18,20 @@ if [ -f "$zt_dir/sending" ] && read -r zt_pid <"$zt_dir/sending" && [ "$zt_pid" 
                        shell_word(folder), JobFolders::busy_message);
 }
 
-/// `mkdir` is decided by a file system's server, so it holds where a listing is stale. A full disk
-/// must not end the script, as a failed `: >FILE` would.
+/// Claims the folder so that the job can never start. The file server decides whether `mkdir`
+/// succeeds, so this works even with a stale cache. `true` is used because a failed `: >FILE` would
+/// end the script on a full disk.
 constexpr std::string_view block_start_script =
     R"sh({ mkdir "$zt_dir/claim" && true >"$zt_dir/claim/sealed"; } 2>/dev/null)sh";
 
-/// Whole seconds, or an empty line for no limit.
+/// Returns the timeout in whole seconds, or an empty line if there is none.
 std::string timeout_line(std::optional<Duration> timeout) {
     return timeout ? fmt::format("{}\n", std::chrono::ceil<std::chrono::seconds>(*timeout).count())
                    : "\n";
 }
 
-// Listing a folder makes an NFS client look again for the files that it has missed.
+// `poll_script` lists the folders of finished jobs first, which makes an NFS client refresh its
+// cache of missing files.
 constexpr std::string_view print_records_script = R"sh(
 for zt_dir; do
   [ -d "$zt_dir" ] || continue
@@ -44,7 +47,7 @@ for zt_dir; do shift; set -- "$@" "$zt_dir/log"; done
 wc -c -- "$@" 2>/dev/null | while read -r size file; do echo "${file%/log} log $size"; done
 )sh";
 
-/// `seconds.nanoseconds`, where a `date` without `%N` gives no fraction.
+/// Parses `seconds.nanoseconds`. The fraction is missing if `date` does not support `%N`.
 Time parse_epoch_time(std::string_view text) {
     constexpr double latest = 1e11;
     const std::chrono::duration<double> seconds(
@@ -56,13 +59,13 @@ std::uint64_t parse_length(std::string_view text) {
     return static_cast<std::uint64_t>(std::max<std::int64_t>(parse_integer(text).value_or(0), 0));
 }
 
-/// A moment by a node's clock and by its uptime.
+/// A node's clock and uptime, read at the same moment.
 struct ClockSample {
     Time time;
     Duration uptime{};
 };
 
-/// A job's moments, by the name of their record.
+/// A job's clock samples, by the name of their record.
 using ClockSamples = std::map<std::string, ClockSample>;
 
 void parse_clock_sample(const Strings& line, ClockSamples& samples) {
@@ -77,7 +80,7 @@ void parse_clock_sample(const Strings& line, ClockSamples& samples) {
     take("end", 4, 6);
 }
 
-/// Takes a job's run time from its node's uptime wherever the clock disagrees with that.
+/// Corrects a job's run time with the node's uptime if the node's clock disagrees with it.
 void apply_uptime(const ClockSamples& samples, JobRecords& records) {
     using namespace std::chrono_literals;
     // The uptime has only hundredths of a second, so the clock is used while the two agree.
@@ -103,7 +106,7 @@ void apply_uptime(const ClockSamples& samples, JobRecords& records) {
     }
 }
 
-/// The words of a line: the job, what it is about, and that file's own.
+/// Parses one line of `poll_script`'s output: the job's name, the record's name, then its content.
 void parse_record(const Strings& line, JobRecords& records) {
     const std::string& what = line[1];
     records.exists = records.exists || what == "exists";
@@ -125,7 +128,8 @@ void parse_record(const Strings& line, JobRecords& records) {
 
 } // namespace
 
-// A node whose clock is far off shows none, which is better than showing it for ever.
+// A heartbeat far in the future does not count. Otherwise a node with a wrong clock would seem to
+// run the job for ever.
 bool JobRecords::has_recent_heartbeat() const {
     return heartbeat && std::chrono::abs(now - *heartbeat) < heartbeat_timeout;
 }
@@ -159,8 +163,9 @@ std::string JobFolders::submit_script(const JobRef& ref, const Submission& submi
             fmt::format(" &&\n  printf %s {} >\"$zt_dir\"/{}", shell_word(text), shell_word(name));
     }
     const Scheduler& scheduler = scheduler_of(kind_);
-    // The files may hold tokens. Only the subshell has the narrow umask, since the job inherits it.
-    // Another study may remove the empty parent meanwhile, hence the second try.
+    // The files may hold secrets. The strict umask is set only in a subshell, because the job would
+    // inherit it. `zt_make` is tried twice because another study may remove the empty parent
+    // folder.
     return fmt::format(
         R"sh({0}zt_refuse() {{ echo {2}; exit 1; }}
 zt_make() {{ mkdir -p "${{zt_dir%/*}}" && (umask 077 && mkdir -p "$zt_dir/files"); }}

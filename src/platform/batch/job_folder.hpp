@@ -7,8 +7,8 @@ namespace ztune::batch {
 /// A job's supervisor writes a heartbeat every five seconds.
 constexpr Duration heartbeat_timeout = std::chrono::seconds(11);
 
-/// What a job's folder says of it. Times are the cluster's. If the node's clock was set while the
-/// job ran, the start of a job that has ended is moved to fit its real run time.
+/// The records in a job's folder. Times are by the cluster's clock. If the node's clock was changed
+/// while the job ran, a finished job's start time is adjusted to match its real run time.
 struct JobRecords {
     struct Start {
         std::string id;
@@ -31,51 +31,52 @@ struct JobRecords {
         std::uint64_t log_size = 0;
 
         [[nodiscard]] bool has_flag(Flag flag) const { return (flags & flag) != 0; }
-        /// Its exit code says nothing of its trial.
+        /// Returns whether something interfered with the job, which makes its exit code
+        /// meaningless.
         [[nodiscard]] bool was_disrupted() const {
             return has_flag(terminated) || has_flag(log_changed) || has_flag(preempted) ||
                    has_flag(timed_out);
         }
     };
 
-    /// Just before they were read.
+    /// The time just before the records were read.
     Time now;
     bool exists = false;
-    /// ztune has made the claim, so no job has run or ever will.
+    /// ztune has claimed the folder itself, so the job has not run and never will.
     bool start_blocked = false;
-    /// The job that made the claim has been started a second time.
+    /// The scheduler started the job that claimed the folder a second time.
     bool requeued = false;
-    /// It was submitted more than once.
+    /// The job was submitted more than once.
     bool resubmitted = false;
     std::optional<Start> start;
     std::optional<End> end;
     std::uint64_t log_size = 0;
-    /// The end of what the scheduler printed, once the job is over and that file is there.
+    /// The end of the scheduler's output file. It is set once the job is over and the file exists.
     std::optional<std::string> scheduler_output;
-    /// How long a job without an end record is sure to have run, by its node's uptime. It is absent
-    /// where the node does not tell its uptime.
+    /// For a job without an end record, a lower bound on its run time, by the node's uptime. It is
+    /// unset if the node does not report its uptime.
     std::optional<Duration> elapsed;
     /// When a job without an end record last showed that it was running.
     std::optional<Time> heartbeat;
 
-    /// Its supervisor has only just written, whatever the scheduler says.
+    /// Returns whether the supervisor wrote a heartbeat just now, whatever the scheduler reports.
     [[nodiscard]] bool has_recent_heartbeat() const;
 };
 
-/// Each job has a folder on the file system that the login host and the nodes share. Schedulers
-/// forget jobs, and a submit can work without saying so; the folder is what makes a job run once
-/// and keeps its result. These give the shell text that acts on the folders.
+/// Builds the shell scripts that act on job folders. Each job has a folder on the file system that
+/// the login host and the nodes share. Schedulers forget old jobs, and a submit can succeed without
+/// a reply. The folder ensures that a job runs only once, and keeps its result.
 class JobFolders {
 public:
-    /// What a script prints, and fails with, where it cannot write in a folder.
+    /// A script prints this and fails if it cannot write in the job's folder.
     static constexpr std::string_view cannot_write_message = "cannot write the job files";
-    /// The same where an earlier process is still submitting the job.
+    /// A script prints this and fails if an earlier process is still submitting the job.
     static constexpr std::string_view busy_message =
         "an earlier submit of the job is still under way";
-    /// The line that `look` prints where `home` is missing.
+    /// `poll_script` prints this line if the root folder is missing.
     static constexpr std::string_view no_root_message = "homeless";
 
-    /// Jobs are submitted in `workdir`, and their folders are below `home`. Both are absolute.
+    /// Jobs are submitted in `workdir`, and their folders are below `root`. Both are absolute.
     JobFolders(SchedulerKind kind, std::string workdir, std::string root)
         : kind_(kind), workdir_(std::move(workdir)), root_(std::move(root)) {}
 
@@ -84,32 +85,33 @@ public:
     [[nodiscard]] std::string path(const std::string& job) const;
     [[nodiscard]] SubmitOptions submit_options(const std::string& job,
                                                const Submission& submission) const;
-    /// The script as it is submitted.
+    /// Returns the batch script that is submitted to the scheduler.
     [[nodiscard]] std::string job_script(const std::string& job,
                                          const Submission& submission) const;
 
-    /// Prints the job's id. The folder's file `origin` gets `JobRef::origin`.
+    /// Writes the job's folder, including `JobRef::origin`, submits the job and prints its id.
     [[nodiscard]] std::string submit_script(const JobRef& ref, const Submission& submission) const;
     /// Removes the folder of a job that was refused, unless an earlier submit may have worked.
     [[nodiscard]] std::string undo_submit_script(const std::string& job) const;
-    /// Prints the ids that the folder and the scheduler have for the job, the surest last. `base`
-    /// tells where it was sent if its folder does not.
+    /// Prints the job's ids from its folder and from the scheduler, the most reliable last. If the
+    /// folder does not record where the job was sent, the `base` options decide.
     [[nodiscard]] std::string find_script(const std::string& job, const JobOptions& base) const;
-    /// Makes sure that a job which has not begun never will, and goes on with `Scheduler::cancel`.
+    /// Prevents the job from starting, and then runs `Scheduler::cancel_script`.
     [[nodiscard]] std::string cancel_script(const std::string& job, const JobOptions& base,
                                             const Strings& live, const Strings& known) const;
-    /// Tells the job's supervisor the spec's `timeout` anew.
+    /// Updates the timeout that the job's supervisor enforces.
     [[nodiscard]] std::string set_timeout_script(const std::string& job,
                                                  std::optional<Duration> timeout) const;
     [[nodiscard]] std::string remove_script(const std::string& job) const;
     /// Prints at most `length` bytes.
     [[nodiscard]] std::string read_log_script(const std::string& job, std::uint64_t offset,
                                               std::size_t length) const;
-    /// For `read_records`. Those that are `over`, as the scheduler has it, are sealed first.
+    /// Prints the jobs' records for `parse_records`. It first blocks the start of the jobs that the
+    /// scheduler reports as `finished`.
     [[nodiscard]] std::string poll_script(const Strings& jobs, const Strings& finished) const;
 
 private:
-    /// Sets `zt_dir` and `zt_where`, or fails as `busy`.
+    /// Sets `zt_dir` and `zt_where`, or fails with `busy_message`.
     [[nodiscard]] std::string open_script(const std::string& job, const JobOptions& base) const;
 
     SchedulerKind kind_;
@@ -117,7 +119,7 @@ private:
     std::string root_;
 };
 
-/// By job.
+/// Parses the output of `poll_script` into records by job name.
 std::map<std::string, JobRecords> parse_records(std::string_view output);
 
 } // namespace ztune::batch

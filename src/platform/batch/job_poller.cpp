@@ -126,7 +126,8 @@ void JobPoller::read_folders(const Strings& names) {
         for (const std::string& name : names) {
             if (const auto job = jobs_.find(name); job != jobs_.end()) {
                 update_job(job->second, std::move(found[name]));
-                // A job is judged as over only by a look that was made for that.
+                // A finished job is reported only by a poll that knew it had finished, because only
+                // such a poll blocks its start and reads the scheduler's output.
                 if (has(finished, name) || !job->second.observation.is_finished()) {
                     updated.push_back(name);
                 }
@@ -145,7 +146,7 @@ void JobPoller::update_job(PolledJob& job, JobRecords records) {
     }
     observation.records = std::move(records);
     observation.entry = select_entry(job.entries, observation.records);
-    // An earlier submit has made the claim, and the scheduler was perhaps not asked about that one.
+    // An earlier submit's job has claimed the folder, and the last query may have missed its id.
     if (const auto& start = observation.records.start;
         start && std::ranges::count(job.ids, job_number(start->id), job_number) == 0) {
         job.ids.insert(start->id);

@@ -7,36 +7,36 @@
 
 namespace ztune::batch {
 
-/// Keeps the evidence on all of a study's jobs up to date. Their folders are read often, which
-/// costs the scheduler nothing; it is asked once for all, and ever more rarely while nothing
-/// happens.
+/// Keeps the `JobObservation` of each of a study's jobs up to date. It reads the job folders often,
+/// which puts no load on the scheduler. It queries the scheduler for all jobs at once, and less
+/// often while nothing changes.
 class JobPoller {
 public:
     struct PolledJob {
-        /// All that it has been known by.
+        /// Every id that the job has had.
         std::set<std::string> ids;
         JobObservation observation;
-        /// What the scheduler last listed under its name.
+        /// The entries with the job's name in the scheduler's latest answer.
         std::vector<QueueEntry> entries;
         std::optional<Clock::time_point> finished_since;
         Clock::time_point added_at = Clock::now();
         bool was_listed = false;
     };
-    /// Told of the jobs whose evidence is new, or of a failed look.
+    /// Called with the jobs whose observations were updated, or with the fault of a failed poll.
     using Listener = std::function<void(const Strings& jobs, const std::optional<Fault>& fault)>;
 
     /// `shell` and `scheduler` must outlive this.
     JobPoller(LoginShell& shell, const Scheduler& scheduler, JobFolders folders, JobOptions options,
               std::string study_id, Listener listener);
 
-    /// Its evidence comes soon.
+    /// Starts polling a job, or adds ids to a job that is already polled.
     PolledJob& add(const std::string& name, const Strings& ids);
-    /// Something was done to the job, so what the scheduler has said of it is out of date.
+    /// Marks the scheduler's last answer about the job as out of date, after an action on the job.
     void invalidate(const std::string& name);
     void remove(const std::string& name) { jobs_.erase(name); }
     [[nodiscard]] const PolledJob* find(const std::string& name) const;
 
-    /// Starts a look if one is due. Returns how long the next can wait.
+    /// Starts a poll if one is due. Returns how long the caller may wait before calling again.
     Duration poll_if_due();
 
 private:
@@ -56,7 +56,7 @@ private:
     /// The scheduler's last answer was a fault.
     bool failing_ = false;
     bool use_history_ = true;
-    /// A home that goes missing later is an outage; one that was never there holds no job.
+    /// A root folder that disappears is an outage. One that never existed simply holds no jobs.
     bool saw_root_ = false;
     Backoff backoff_;
     Clock::time_point next_poll_at_;

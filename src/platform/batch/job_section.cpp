@@ -6,7 +6,7 @@
 namespace ztune::batch {
 namespace {
 
-/// One text is split at blanks, as on a command line.
+/// Returns a list of words. A single string is split at spaces, as on a command line.
 Json to_argv(const Yaml& node, const Spec& spec) {
     Json words = Json::array();
     if (node.is_list()) {

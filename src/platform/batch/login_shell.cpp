@@ -21,15 +21,15 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// sbatch itself tries for two minutes where the controller's queue is full.
+/// sbatch itself retries for two minutes if the controller's queue is full.
 constexpr Duration reply_timeout = 150s;
 constexpr std::size_t pipe_chunk_size = std::size_t{64} << 10U;
 constexpr std::size_t max_reply_size = std::size_t{64} << 20U;
 constexpr std::size_t max_stderr_size = std::size_t{2} << 10U;
 
-// Jobs inherit this shell's environment. Sites set it up in login profiles, and only bash hands on
-// exported functions, such as `module`. A profile gets neither to read the commands nor to set
-// the options of the shell that runs them.
+// Jobs inherit this shell's environment. Sites set that up in login profiles, and only bash passes
+// on exported functions such as `module`. The command keeps a profile from reading ztune's scripts
+// from stdin, and from setting options in the shell that runs them.
 constexpr const char* remote_command =
     "sh -c 'exec 3<&0 </dev/null; set -- \"$(command -v bash || echo sh)\"; "
     "exec \"$1\" -l -c \"exec $1 -s <&3 3<&-\"'";
@@ -43,7 +43,7 @@ struct EnvRule {
 /// The first rule that matches decides. A variable that matches none is kept.
 constexpr std::array<EnvRule, 5> env_rules{{
     {"PBS_O_* SBATCH_CPU_BIND* SBATCH_MEM_BIND*", false},
-    // No allocation sets these, so they are the user's or the site's.
+    // No allocation sets these variables, so they come from the user or the site.
     {"SLURM_CONF SLURM_CONF_SERVER SLURM_CLUSTERS SLURM_JWT SLURM_SACK_* SLURM_ACCOUNT "
      "SLURM_PARTITION SLURM_QOS SLURM_RESERVATION SLURM_WCKEY SLURM_HINT SLURM_MPI_TYPE "
      "SLURM_KILL_BAD_EXIT SLURM_UNBUFFEREDIO SLURM_DEBUG_FLAGS SLURM_EXIT_* SLURM_TIME_FORMAT "
@@ -54,12 +54,14 @@ constexpr std::array<EnvRule, 5> env_rules{{
      "PBS_LEAF_* PBS_USE_*",
      true},
     {"SLURM_* SLURMD_* SRUN_* PBS_* PMI_* PMI2_* PMIX_*", false},
-    // The allocation's share of its node.
+    // These describe the allocation's share of its node.
     {"CUDA_VISIBLE_DEVICES ROCR_VISIBLE_DEVICES GPU_DEVICE_ORDINAL ZE_AFFINITY_MASK NCPUS", false},
 }};
 
-// Many sites give each job a TMPDIR with its number in the name, and delete it at the job's end.
-// PBS sets OMP_NUM_THREADS to the job's NCPUS.
+// Returns a script that unsets the variables of the Slurm or PBS job in which the shell runs, if
+// any. A trial would otherwise inherit them, and `srun` would obey `SLURM_CPU_BIND`, for example.
+// Many sites give each job a TMPDIR with the job's number in its name, and delete it when the job
+// ends. PBS sets OMP_NUM_THREADS to the job's NCPUS.
 std::string unset_allocation_script() {
     std::string cases;
     for (const EnvRule& rule : env_rules) {
@@ -100,7 +102,7 @@ SpawnOptions ssh_spawn_options(const std::string& host, bool prompts) {
     if (!prompts) {
         return {"ssh", command, SpawnOptions::Detach::new_session};
     }
-    // It shares the terminal, but must outlive a Ctrl-C for the jobs to be cancelled.
+    // ssh shares the terminal for prompts, but must survive Ctrl-C so that jobs can be cancelled.
     command.insert(command.begin(), {"sh", "-c", "trap '' INT; exec \"$@\"", "sh"});
     return {"/bin/sh", command, SpawnOptions::Detach::no};
 }
@@ -110,7 +112,7 @@ bool is_login_failure(const std::string& errors) {
            contains(errors, "authentication failures") || contains(errors, "password has expired");
 }
 
-/// Appends a bounded part of what the pipe has. False at its end.
+/// Appends a limited amount of the pipe's content to `text`. Returns false once the pipe is closed.
 bool drain_pipe(const File& pipe, std::string& text) {
     constexpr int max_chunks = 64;
     std::array<char, pipe_chunk_size> chunk; // NOLINT(*-member-init): read fills it
@@ -144,8 +146,8 @@ LoginShell& LoginShell::for_host(const std::string& host) {
 void LoginShell::run_async(const std::string& script, Callback callback, const std::string& setup) {
     std::random_device random;
     const std::string delimiter = fmt::format("ztune-{:08x}{:08x}", random(), random());
-    // A shell reads the braces whole before it runs any of it. The mark is printed in two parts, so
-    // that a shell which echoes its input does not give it away.
+    // A shell reads the entire block in braces before it runs any of it. The delimiter is printed
+    // in two parts, so that a shell which echoes its input does not print it early.
     unsent_ += fmt::format("{{ printf '%s%s\\n' {0} {1}\n{{ :\n{3}\n}} </dev/null >/dev/null 2>&1\n"
                            "(\n{2}\n) </dev/null 2>&1 && zt_code=0 || zt_code=$?\n"
                            "printf '%s%s %s\\n' {0} {1} \"$zt_code\"\n}}\n",
@@ -260,7 +262,7 @@ void LoginShell::poll(Duration longest) {
     const bool open = receive();
     dispatch_replies();
     if (!open) {
-        receive(); // its last words
+        receive(); // Reads the shell's last error message.
         disconnect("the connection ended");
     } else if (received_.size() > max_reply_size) {
         disconnect(fmt::format("a command printed more than {} MiB", max_reply_size >> 20U));

@@ -8,44 +8,45 @@
 
 namespace ztune::batch {
 
-/// The text as one word for a shell.
+/// Quotes text as one shell word.
 std::string shell_word(std::string_view text);
 std::string shell_words(const Strings& texts);
 
 struct ShellResult {
-    /// Set where no answer came. The script may have run all the same.
+    /// Set if no reply came. The script may still have run.
     std::optional<Fault> fault;
     int exit_code = 0;
-    /// Its stdout and stderr.
+    /// The script's stdout and stderr.
     std::string output;
 };
 
-/// One long-lived shell where jobs are submitted: on this machine, or on a login host through the
-/// user's ssh. It runs scripts in order, and is started again after it is lost. It drops the
-/// variables of an allocation that ztune runs in, so that no job inherits them.
+/// A long-lived shell that submits jobs, on this machine or on a login host through the user's ssh.
+/// It runs scripts in order, and restarts if the connection is lost. If ztune itself runs in a
+/// batch job, the shell unsets that job's variables so that trials do not inherit them.
 class LoginShell {
 public:
     using Callback = std::function<void(ShellResult)>;
 
-    /// The process's one shell on that host; an empty name is this machine.
+    /// Returns this process's only shell on a host. An empty name means this machine.
     static LoginShell& for_host(const std::string& host);
 
     explicit LoginShell(std::string host) : host_(std::move(host)) {}
 
-    /// `taker` is called from a later `poll`. A script runs whole or not at all, in a subshell.
-    /// `setup` runs before it in the shell itself, so the variables that it sets last.
+    /// Queues a script, which runs in a subshell and only if all of it arrives. A later `poll`
+    /// calls `callback`. `setup` runs first in the shell itself, so the variables that it sets
+    /// persist.
     void run_async(const std::string& script, Callback callback, const std::string& setup = "");
-    /// Sends and reads what it can, waiting at most `longest` for that or for a signal.
+    /// Sends scripts and handles replies, waiting at most `longest` for output or a signal.
     void poll(Duration longest);
-    /// Waits for the reply. Throws `Unavailable` if none comes. Only here may ssh ask for a
-    /// password.
+    /// Runs a script and waits for the reply. Throws `Unavailable` if none comes. This is the only
+    /// call during which ssh may prompt for a password.
     ShellResult run_sync(const std::string& script);
-    /// No taker given so far is called.
+    /// Discards the callbacks of all pending scripts.
     void clear_callbacks();
 
 private:
     struct Request {
-        /// Stands before and after the output. It is random, so no job can print it.
+        /// Marks the start and end of the output. It is random, so no job can print it.
         std::string delimiter;
         Callback callback;
     };
@@ -58,7 +59,7 @@ private:
 
     void start();
     void send();
-    /// False once the shell is gone.
+    /// Reads the available output. Returns false once the shell has exited.
     bool receive();
     void dispatch_replies();
     void disconnect(const std::string& why);

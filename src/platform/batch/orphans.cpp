@@ -3,8 +3,8 @@
 namespace ztune::batch {
 namespace {
 
-/// For each job's folder, this prints its name on a line that starts with `folder`. Where the
-/// folder has the origin, it adds the word `own` and the job's ids.
+/// Prints a line `folder NAME own` or `folder NAME other` for each job folder. `own` means that the
+/// folder has the requested origin, and is followed by the job's ids.
 constexpr std::string_view list_folders_script = R"sh(
 for zt_dir in *; do
   if [ "$(cat "./$zt_dir/origin" 2>/dev/null)" = "$zt_origin" ]; then
@@ -17,9 +17,9 @@ done
 exit 0)sh";
 
 struct FolderListing {
-    /// Whether each has the origin, by name.
+    /// Whether each folder has the requested origin, by job name.
     std::map<std::string, bool> has_origin;
-    /// The ids of the jobs that have the origin and are not known.
+    /// The ids of the jobs that have that origin but are not in the database.
     Strings ids;
 };
 
@@ -41,7 +41,7 @@ FolderListing list_folders(LoginShell& shell, const Scheduler& scheduler, const 
     return folders;
 }
 
-/// A job's name ends with the id, the trial's number, and perhaps its repeat and attempt.
+/// A job's name ends with the study's id, the trial's number, and possibly a repeat and attempt.
 std::string study_id_from_name(const std::string& name) {
     Strings parts = split(name, "-");
     if (!parts.empty() && !is_digits(parts.back())) {
@@ -59,8 +59,8 @@ std::vector<Orphan> BatchPlatform::find_orphans(const BaseJob& base,
     const std::string parent = job_folders(settings_, base).path("");
     Strings ids = list_folders(shell, scheduler, parent, query).ids;
     shell.run_async(":", [](const ShellResult& /*reply*/) {}, scheduler.setup_script());
-    // Slurm lists each job's output file, so it also shows a job whose folder was deleted. It asks
-    // the cluster of each id, and an id that names none stands for the base job's.
+    // Slurm lists each job's output file, so it also shows a job whose folder was deleted.
+    // `list_script` queries the cluster of each id, and the dummy id adds the base job's cluster.
     if (settings_.kind == SchedulerKind::slurm) {
         ids.emplace_back("0");
     }

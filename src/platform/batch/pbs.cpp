@@ -1,13 +1,13 @@
-// PBS's commands.
+// The `Scheduler` for PBS.
 #include "platform/batch/pbs_parser.hpp"
 
 namespace ztune::batch {
 namespace {
 
-/// With this, `qstat -x` lists nothing, not even a running job, and exits with 0.
+/// When `qstat -x` prints this, it lists nothing, not even running jobs, and exits with 0.
 constexpr std::string_view no_history_message = "not configured to maintain job history";
 
-/// The last `key=value` among options' lists.
+/// Returns the value of the last `key=value` in these comma-separated lists.
 std::optional<std::string> find_setting(const Strings& lists, const std::string& key) {
     std::optional<std::string> found;
     for (const std::string& entry : split(join(lists, ","), ",")) {
@@ -18,7 +18,7 @@ std::optional<std::string> find_setting(const Strings& lists, const std::string&
     return found;
 }
 
-/// Of all chunks, as in `select=2:ncpus=8:ngpus=4+ngpus=1`, or else of the job as a whole.
+/// Sums the GPUs of all chunks, as in `select=2:ngpus=4+ngpus=1`, or else reads the job's `ngpus`.
 int requested_gpus(const JobOptions& options) {
     constexpr std::int64_t max_gpus = 1'000'000;
     const Strings lists = options.values("", "-l");
@@ -43,8 +43,8 @@ std::string qselect_command(const std::string& name) {
 constexpr std::string_view too_large_message =
     "no other job counts towards that limit, so this one is too large";
 
-/// PBS has the same words for a limit on a resource that other jobs have filled, and for one that
-/// a job exceeds alone. This succeeds if `zt_answer` has them, and there is no such other job.
+/// PBS prints the same error whether other jobs have used up a resource limit or this job exceeds
+/// it alone. `zt_alone` succeeds if `zt_answer` holds that error and no other job counts.
 constexpr std::string_view is_only_job_script = R"sh(zt_alone() {
   case $zt_answer in
   *'limit on resource '*' in queue '*) zt_queue=${zt_answer##* in queue } && zt_queue=${zt_queue%%[[:space:]]*} ;;
@@ -67,11 +67,11 @@ public:
 
     void check_options(const JobOptions& options) const override {
         if (options.last_value("", "-J")) {
-            fail("it is a job array (-J), and a trial is one job; take that option away");
+            fail("it is a job array (-J), but a trial must be one job; remove that option");
         }
         if (options.has_any("-I -z") ||
             lower(find_setting(options.values("", "-W"), "block").value_or("")).starts_with('t')) {
-            fail("ztune submits the script and waits by itself; take -I, -z and -W block away");
+            fail("ztune submits the script and waits for it; remove -I, -z and -W block");
         }
     }
 
@@ -99,7 +99,8 @@ public:
 
     [[nodiscard]] std::string submit_script(const Strings& options,
                                             const SubmitOptions& extra) const override {
-        // qsub takes what precedes a colon for a host, and the copy may go through a shell.
+        // qsub treats the text before a colon as a host, and may copy the file through a shell. A
+        // path with special characters is therefore not used.
         const std::string output = shell_word(extra.output_file) == extra.output_file &&
                                            !contains_any(extra.output_file, ":,")
                                        ? extra.output_file
@@ -112,7 +113,7 @@ public:
             all.insert(all.end(), {"-l", fmt::format("walltime={:02}:{:02}:{:02}", seconds / 3600,
                                                      seconds / 60 % 60, seconds % 60)});
         }
-        // The last other job may have ended just after the refusal, hence the second try.
+        // qsub is tried twice, because the last other job may have ended just after the refusal.
         return fmt::format(R"sh({}for zt_try in 1 2; do
   zt_answer=$(qsub -f {} "$1" 2>&1)
   zt_status=$?
@@ -128,7 +129,8 @@ return "$zt_status")sh",
         return qselect_command(name);
     }
 
-    // A job may end between the two commands, so qdel's failure is none; `list` tells what is left.
+    // A job may end between the two commands, so most qdel errors are ignored. `list_script` shows
+    // which jobs remain.
     [[nodiscard]] std::string cancel_script(const std::string& name, const Strings& live,
                                             const Strings& /*known*/) const override {
         return fmt::format("set -f\nids=$({}) || exit\n[ -n \"$ids\" ] || exit 0\necho \"$ids\"\n"

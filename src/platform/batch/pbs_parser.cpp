@@ -9,7 +9,7 @@ using Attributes = std::map<std::string, std::string>;
 
 constexpr std::string_view variable_list_prefix = "    Variable_List = ";
 
-/// `Mon Jan  5 09:00:00 2026`
+/// Parses a date such as `Mon Jan  5 09:00:00 2026`.
 std::optional<Time> parse_date(const std::string& text) {
     std::tm date{};
     if (::strptime(text.c_str(), "%a %b %d %H:%M:%S %Y", &date) == nullptr) {
@@ -18,7 +18,7 @@ std::optional<Time> parse_date(const std::string& text) {
     return Time(std::chrono::seconds(::timegm(&date)));
 }
 
-/// The words of the cgroups hook.
+/// Returns whether the text has an out-of-memory message from PBS's cgroups hook.
 bool mentions_oom(std::string_view text) {
     return contains_any_phrase(text, {"Cgroup mem limit exceeded", "Cgroup memsw limit exceeded"});
 }
@@ -38,7 +38,7 @@ void parse_job_end(Attributes& attributes, QueueEntry& job) {
                                                                  {-26, "vmem"},  {-27, "mem"},
                                                                  {-28, "cput"},  {-29, "walltime"}};
     job.phase = QueueEntry::Phase::finished;
-    // Where there is no obittime, the job's last change was its end.
+    // Without an obittime, the job's last modification time is its end.
     job.finished = parse_date(attributes[attributes.contains("obittime") ? "obittime" : "mtime"]);
     const auto status = parse_integer(attributes["Exit_status"]);
     if (!status) {
@@ -75,7 +75,7 @@ QueueEntry parse_entry(const std::string& id, Attributes& attributes) {
     if (one_of(state, {"F", "X"})) {
         parse_job_end(attributes, job);
     } else if (one_of(state, {"Q", "H", "W", "T"})) {
-        // "Can Never Run" is a wait too: it speaks only of the nodes that there are now.
+        // "Can Never Run" also counts as queued, because it refers only to the current nodes.
         job.queue_reason = attributes["comment"];
         if (contains_any_phrase(job.queue_reason, {"too many failed attempts"})) {
             job.failure = {FailureReason::lost, "PBS says: " + job.queue_reason};
@@ -99,9 +99,9 @@ bool has_queue_variable(std::string_view line) {
     return false;
 }
 
-/// The last line of the `Variable_List` that begins at `first`. The line breaks in its values are
-/// printed as they are, so those lines can look like anything. But their commas are escaped, and
-/// the server puts `PBS_O_QUEUE` after the user's variables.
+/// Returns the index of the last line of the `Variable_List` that begins at `first`. PBS prints
+/// line breaks in values unchanged, so those lines can look like anything. However, it escapes
+/// commas in values, and puts `PBS_O_QUEUE` after the user's variables.
 std::size_t end_of_variables(const Strings& lines, std::size_t first) {
     for (std::size_t at = first; at < lines.size(); ++at) {
         if (has_queue_variable(lines[at])) {
@@ -140,7 +140,7 @@ std::optional<std::vector<QueueEntry>> parse_queue(const ShellResult& reply) {
             failed = failed || (reply.exit_code != 0 && line.starts_with("qstat:"));
         }
     }
-    // Another program's qstat, such as Torque's, takes these options for something else.
+    // Another scheduler's qstat, such as Torque's, gives these options a different meaning.
     const bool is_other_qstat = found.empty() && !trim(reply.output).empty();
     if (failed || ((reply.exit_code != 0 || is_other_qstat) && !has_expected_error)) {
         return std::nullopt;

@@ -2,13 +2,13 @@
 
 #include "platform/batch/scheduler.hpp"
 
-/// Reads what PBS prints. Its JSON is often invalid, so its plain text is read. `Scheduler`
-/// describes the functions that have its names.
+/// Parses PBS's plain-text output, because its JSON output is often invalid. `Scheduler` documents
+/// the functions that share a name with its methods.
 namespace ztune::batch::pbs_parser {
 
-/// `[[hours:]minutes:]seconds[.fraction]`. Zero is no limit.
+/// Parses `[[hours:]minutes:]seconds[.fraction]`. Zero means no limit.
 std::optional<Duration> parse_walltime(std::string_view text);
-/// Of a `qstat -f` that ran in the time zone UTC.
+/// Expects the output of `qstat -f` in the time zone UTC.
 std::optional<std::vector<QueueEntry>> parse_queue(const ShellResult& reply);
 std::optional<Failure> parse_output_failure(std::string_view output);
 

@@ -34,8 +34,8 @@ JobTemplate BatchPlatform::make_job_template(const Spec& /*spec*/, const BaseJob
     if (Regex(R"((?m)^[^#\n]*\b(sbatch|qsub|scancel|qdel|scontrol +requeue) )")
             .search(base.job["script"].text())) {
         result.warnings.emplace_back(
-            "the script seems to submit or end jobs itself; ztune reads only a trial's own job, "
-            "removes no other, and runs one again that was cancelled or requeued");
+            "the script seems to submit or end jobs itself; ztune reads and removes only the job "
+            "that it submitted, and reruns a trial whose job was cancelled or requeued");
     }
     return result;
 }

@@ -9,16 +9,17 @@ struct BatchSettings {
     SchedulerKind kind = SchedulerKind::slurm;
     fs::path script;
     std::string script_as_written;
-    /// Lists of texts, which may hold templates.
+    /// The script's arguments and the scheduler's options. Both may contain templates.
     Json args = Json::array();
     Json options = Json::array();
-    /// Where jobs are submitted. With `ssh` it is on that host, and may be relative to the home.
+    /// The folder in which jobs are submitted. With `ssh`, it is on that host and may be relative
+    /// to the home folder.
     std::string workdir;
     std::string workdir_as_written = ".";
-    /// The same for the jobs' own folders; empty for `workdir`.
+    /// Where the job folders are created, written like `workdir`. If empty, `workdir` is used.
     std::string jobs_dir;
     std::string ssh;
-    /// In place of the script's own time limit.
+    /// Replaces the script's time limit.
     std::optional<Duration> walltime;
     bool auto_walltime = false;
 

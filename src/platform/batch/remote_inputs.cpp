@@ -5,8 +5,7 @@ namespace {
 
 using FileVersions = std::map<std::string, std::string>;
 
-/// The stamp is the size, the inode and the time of the last write. A tab separates it from the
-/// path.
+/// Prints each file's version (its size, inode and modification time), a tab and its path.
 constexpr std::string_view stat_command = "stat -L -c '%s,%i,%y\t%n' --";
 
 std::string version_in_line(std::string_view line) {
@@ -21,7 +20,7 @@ class RemoteInputReader : public InputReader {
 public:
     explicit RemoteInputReader(std::string host) : host_(std::move(host)) {}
 
-    // The script prints two lines for each file: its stamp and path, and its content in base64.
+    // The script prints two lines for each file: its version and path, and its content in base64.
     Files read(const Strings& paths) override {
         Files files;
         if (paths.empty()) {
@@ -73,7 +72,7 @@ done)sh",
     }
 
     std::optional<std::string> inherited_variable(const std::string& name) override {
-        // Each question costs a round trip, so only those that paths are usually made of are asked.
+        // Each lookup costs a round trip, so only variables that are common in paths are looked up.
         if (!in_word_list(name, "HOME USER SCRATCH WORK PROJECT PYTHONPATH")) {
             return std::nullopt;
         }

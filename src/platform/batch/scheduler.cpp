@@ -15,7 +15,7 @@ Fault Scheduler::to_fault(const ShellResult& reply) const {
     if (reply.exit_code == not_found) {
         return {Fault::Kind::credentials, "the scheduler's commands are not on PATH: " + text};
     }
-    // Only its own words prove that a scheduler refused: a command that is killed has none.
+    // Only an error message proves that the scheduler refused. A killed command prints none.
     if (text.empty() ||
         (reply.exit_code > not_found && contains_any_phrase(text, {"killed", "terminated"}))) {
         return {Fault::Kind::transient,

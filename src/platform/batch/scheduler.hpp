@@ -5,90 +5,91 @@
 
 namespace ztune::batch {
 
-/// What a scheduler says of a job.
+/// A job as the scheduler lists it.
 struct QueueEntry {
     enum class Phase : std::uint8_t { queued, running, completing, finished };
 
-    /// It tells where the job is, too: `5;cluster` or `5.server`.
+    /// The id includes the cluster or server, as in `5;cluster` or `5.server`.
     std::string id;
-    /// ztune's, even if the job has been given another.
+    /// The name that ztune gave the job, even if the job was renamed.
     std::string name;
     Phase phase = Phase::queued;
-    /// Where the scheduler ended it, or will never start it.
+    /// Set if the scheduler ended the job or will never start it.
     std::optional<Failure> failure;
-    /// The failure does not say why it was killed.
+    /// `failure` does not say why the job was killed.
     bool cause_unknown = false;
-    /// Another cluster or server has taken it over, so only its own files tell more.
+    /// The job moved to another cluster or server, so only its folder has further information.
     bool moved = false;
-    /// Where it is over, and the scheduler tells when that was.
+    /// When the job ended, if the scheduler reports that.
     std::optional<Time> finished;
-    /// Where it ended by itself.
+    /// Set if the job exited by itself.
     std::optional<int> exit_code;
-    /// Why it is queued.
     std::string queue_reason;
     ResourceRequest resources;
     int gpus = 0;
 };
 
-/// In each job's folder.
+/// The file in each job's folder to which the scheduler writes its messages.
 constexpr std::string_view output_file_name = "scheduler";
 
 /// What ztune adds to a job's own options.
 struct SubmitOptions {
     std::string name;
-    /// For what the scheduler itself prints.
+    /// The path of the file for the scheduler's messages.
     std::string output_file;
     std::optional<Duration> time_limit;
 };
 
-/// All that differs between Slurm and PBS. It runs nothing: commands are shell text.
+/// Everything that differs between Slurm and PBS. A scheduler runs nothing itself. It returns shell
+/// scripts and parses their output.
 class Scheduler : NonCopyable {
 public:
     virtual ~Scheduler() = default;
 
-    /// `sbatch` or `qsub`.
+    /// Returns `sbatch` or `qsub`.
     [[nodiscard]] virtual std::string submit_program() const = 0;
 
-    /// Throws `Error` for what cannot be one trial, such as an array.
+    /// Throws `Error` for a job that cannot run as one trial, such as a job array.
     virtual void check_options(const JobOptions& options) const = 0;
     [[nodiscard]] virtual std::optional<Duration> time_limit(const JobOptions& options) const = 0;
-    /// The option that makes the job act on its time limit, which then must stay; or empty.
+    /// Returns an option that makes the job's behaviour depend on its time limit, or empty. ztune
+    /// must not shorten the limit of such a job.
     [[nodiscard]] virtual std::string time_dependent_option(const JobOptions& options) const = 0;
-    /// Lines that let these variables reach the job's steps, where they would not.
+    /// Returns the lines, if any are needed, that pass these variables on to the job's steps.
     [[nodiscard]] virtual std::string export_to_steps_script(const JobOptions& /*options*/,
                                                              const Strings& /*names*/) const {
         return "";
     }
-    /// For a job's supervisor: lines that set `zt_id`, `zt_node` and `zt_gpus`, and define
+    /// Returns the supervisor's lines that set `zt_id`, `zt_node` and `zt_gpus`, and define
     /// `zt_preempted`. `names` are the variables that must reach the job's steps.
     [[nodiscard]] virtual std::string supervisor_setup_script(const JobOptions& options,
                                                               const Strings& names) const = 0;
-    /// How long before its time limit the job may be told to wind up.
+    /// Returns how long before its time limit the job may receive a warning signal.
     [[nodiscard]] virtual Duration signal_lead_time(const JobOptions& /*options*/) const {
         return {};
     }
 
-    /// What `LoginShell::run` is given as its setup with any of the commands below.
+    /// Returns the `setup` to pass to `LoginShell::run_async` with any of the scripts below.
     [[nodiscard]] virtual std::string setup_script() const { return ""; }
-    /// A shell word for the clusters or the server that such a job would be sent to now. `submit`,
-    /// `find` and `cancel` expect a job's own in `zt_where`.
+    /// Returns a shell word for the clusters or server to which the job would now be sent. The
+    /// scripts that submit, find and cancel a job expect its destination in `zt_where`.
     [[nodiscard]] virtual std::string destination(const JobOptions& options) const = 0;
-    /// The body of a shell function whose argument is the script's path. It prints the job's id.
+    /// Returns the body of a shell function that submits the script `$1` and prints the job's id.
     [[nodiscard]] virtual std::string submit_script(const Strings& options,
                                                     const SubmitOptions& extra) const = 0;
-    /// It reads the script, and submits nothing. Empty if there is no such command.
+    /// Tests the script on stdin without submitting it. Empty if the scheduler has no dry run.
     [[nodiscard]] virtual std::string dry_run_script(const Strings& /*options*/,
                                                      const SubmitOptions& /*extra*/) const {
         return "";
     }
     /// Prints the ids of the user's jobs with that name.
     [[nodiscard]] virtual std::string find_script(const std::string& name) const = 0;
-    /// Ends the user's jobs with the `live` ids. If there are none it ends those with that name,
-    /// and prints their ids. `known` are all the ids that the job has had.
+    /// Cancels the user's jobs with the `live` ids. If there are none, it cancels the jobs with
+    /// that name and prints their ids. `known` holds every id that the job has had.
     [[nodiscard]] virtual std::string cancel_script(const std::string& name, const Strings& live,
                                                     const Strings& known) const = 0;
-    /// One call for at least the jobs with these ids, whose names all have the `study`'s id.
-    /// `history` is false once an answer `denies_history`.
+    /// Lists at least the jobs with these ids, whose names all contain `study_id`. Pass false for
+    /// `history` once `is_history_disabled` has returned true.
     [[nodiscard]] virtual std::string list_script(const JobOptions& options,
                                                   const std::string& study_id, const Strings& ids,
                                                   bool history) const = 0;
@@ -96,22 +97,22 @@ public:
         return false;
     }
 
-    /// The ids among the lines of an output.
+    /// Returns the lines of `output` that are job ids.
     [[nodiscard]] virtual Strings parse_ids(std::string_view output) const = 0;
-    /// Nothing where the call failed, so that a job's absence means nothing.
+    /// Returns nothing if the command failed, so that a failure is not mistaken for an empty queue.
     [[nodiscard]] virtual std::optional<std::vector<QueueEntry>>
     parse_queue(const ShellResult& reply) const = 0;
-    /// Why the scheduler ended a job, by what it printed there.
+    /// Returns why the scheduler ended a job, judging by the job's output file.
     [[nodiscard]] virtual std::optional<Failure>
     parse_output_failure(std::string_view output) const = 0;
-    /// Whether that file is made only once the job is over.
+    /// Returns whether the output file is created only when the job ends.
     [[nodiscard]] virtual bool writes_output_at_end() const = 0;
-    /// Whether it counts a job as failed once any of its processes is killed for memory.
+    /// Returns whether a job counts as failed once any of its processes runs out of memory.
     [[nodiscard]] virtual bool fails_job_on_oom() const = 0;
-    /// What a failed command's words mean.
+    /// Returns the kind of fault that a failed command's output describes.
     [[nodiscard]] virtual Fault::Kind classify_error(std::string_view output) const = 0;
 
-    /// For a reply that is a failure.
+    /// Returns the fault for a failed command.
     [[nodiscard]] Fault to_fault(const ShellResult& reply) const;
 };
 
@@ -119,20 +120,22 @@ const Scheduler& slurm_scheduler();
 const Scheduler& pbs_scheduler();
 const Scheduler& scheduler_of(SchedulerKind kind);
 
-/// An id without its cluster or server, which is not always given, or not in full.
+/// Returns an id without its cluster or server, which some commands omit or shorten.
 std::string_view job_number(std::string_view id);
 
-// For the two schedulers' own use.
+// Helpers for parsing what schedulers and job folders hold.
 
-/// A site or a script may rename a job, but the file for its notes stays in its folder.
+/// Returns ztune's name for a job. A site or script may rename a job, but its output file stays in
+/// the folder that has the original name.
 std::string original_job_name(const std::string& name, const fs::path& output_file);
-/// The fields between separators, empty ones too.
+/// Splits `text` at a separator, and keeps empty fields.
 Strings split_fields(std::string_view text, char separator);
-/// `[[hours:]minutes:]seconds`, where the last field counts `unit` seconds.
+/// Parses `[[hours:]minutes:]seconds`, where the last field is in units of `unit` seconds.
 std::optional<Duration> parse_clock_time(std::string_view text, std::int64_t unit = 1);
-/// `8gb` or `500M` in KiB, with `unit` bytes for a bare number; 0 if it is no size.
+/// Converts a size such as `8gb` or `500M` to KiB, or returns 0 if it is invalid. A number without
+/// a suffix is in units of `unit` bytes.
 std::int64_t parse_size_kib(std::string_view text, double unit);
-/// 0 if it is no count.
+/// Returns 0 unless `text` is a non-negative integer.
 int parse_count(std::string_view text);
 
 } // namespace ztune::batch

@@ -1,4 +1,4 @@
-// Slurm's commands.
+// The `Scheduler` for Slurm.
 #include "platform/batch/slurm_parser.hpp"
 
 #include <set>
@@ -6,15 +6,15 @@
 namespace ztune::batch {
 namespace {
 
-/// A user's defaults in these would hide jobs, or make a command wait.
+/// If the user has set these variables, they could hide jobs or make a command block.
 constexpr std::string_view unset_defaults_script =
     "unset SQUEUE_ACCOUNT SQUEUE_LICENSES SQUEUE_NAMES SQUEUE_PARTITION SQUEUE_QOS SQUEUE_FORMAT "
     "SCANCEL_ACCOUNT SCANCEL_BATCH SCANCEL_FULL SCANCEL_INTERACTIVE SCANCEL_PARTITION SCANCEL_QOS "
     "SCANCEL_NAME SCANCEL_STATE SCANCEL_WCKEY SBATCH_WAIT SBATCH_ARRAY_INX\n";
 
-/// `zt_ids CLUSTER COMMAND...` runs a command, and adds the cluster to each line's bare job id.
-/// `zt_on CLUSTER COMMAND...` also aims the command at the user's jobs there. It gives no `-M` for
-/// the cluster at hand, since that option needs an accounting database.
+/// `zt_ids CLUSTER COMMAND...` runs a command and adds the cluster to the job id in each line.
+/// `zt_on CLUSTER COMMAND...` also restricts the command to the user's jobs on that cluster. It
+/// omits `-M` for the local cluster, because that option needs an accounting database.
 constexpr std::string_view helper_functions_script = R"sh(zt_ids() {
   zt_suffix=${1:+;$1}; shift
   zt_lines=$("$@")
@@ -35,18 +35,19 @@ zt_on() (
 
 constexpr const char* job_destination = "\"$zt_where\"";
 
-/// Such a text needs no quotes. A template in the base job is none.
+/// Returns whether `text` is a list of cluster names, which needs no quoting. An unfilled template
+/// in the base job is not such a list.
 bool is_cluster_list(std::string_view text) {
     return !text.empty() &&
            std::ranges::all_of(text, [](char c) { return is_name_char(c) || is_any(c, ".,-"); });
 }
 
-/// Empty for an id that names none. It may be a list, or `all`, for a job that was found by name.
+/// Returns the cluster in an id, or empty. For a job found by name, it may be a list or `all`.
 std::string cluster_of(const std::string& id) {
     return id.substr(std::min(job_number(id).size() + 1, id.size()));
 }
 
-/// As shell words. `otherwise` stands for the cluster of an id that names none.
+/// Returns the clusters of these ids as shell words, using `fallback` for an id without one.
 std::set<std::string> clusters_of(const Strings& ids, const std::string& fallback) {
     std::set<std::string> clusters;
     for (const std::string& id : ids) {
@@ -79,14 +80,14 @@ public:
 
     void check_options(const JobOptions& options) const override {
         if (options.last_value("--array", "-a") || options.has_any("--ar --arr --arra")) {
-            fail("it is a job array (--array), and a trial is one job; take that option away");
+            fail("it is a job array (--array), but a trial must be one job; remove that option");
         }
         if (options.has_any("hetjob packjob :")) {
-            fail("it is a heterogeneous job, and a trial is one job");
+            fail("it is a heterogeneous job, but a trial must be one job");
         }
         if (options.has_any("--wait -W --wrap --test-only")) {
-            fail("ztune submits the script and waits by itself; take --wait, --wrap and "
-                 "--test-only away");
+            fail(
+                "ztune submits the script and waits for it; remove --wait, --wrap and --test-only");
         }
     }
 
@@ -101,7 +102,7 @@ public:
         return options.has_any("--time-min") ? "--time-min" : "";
     }
 
-    // srun takes over sbatch's --export.
+    // srun inherits sbatch's --export option.
     [[nodiscard]] std::string export_to_steps_script(const JobOptions& options,
                                                      const Strings& names) const override {
         Strings exported = split(options.last_value("--export").value_or("ALL"), ",");
@@ -118,8 +119,9 @@ public:
         return fmt::format("export SLURM_EXPORT_ENV={}\n", shell_word(join(exported, ",")));
     }
 
-    // During a GraceTime only the steps are signalled, and the job may then end as COMPLETED.
-    // SBATCH_EXPORT can hold variables back as --export does, and only the job can tell.
+    // During a preemption's GraceTime only the steps are signalled, so the job may still end as
+    // COMPLETED. SBATCH_EXPORT can filter variables like --export, and only the job can detect
+    // that.
     [[nodiscard]] std::string supervisor_setup_script(const JobOptions& /*options*/,
                                                       const Strings& names) const override {
         const std::string lines =
@@ -155,7 +157,7 @@ esac
 zt_cluster=$(unset SLURM_CLUSTERS; scontrol show config | sed -n 's/^ClusterName *= *//p'))sh";
     }
 
-    // The command line beats the variables, which beat the directives.
+    // The command line overrides the environment, which overrides the directives.
     [[nodiscard]] std::string destination(const JobOptions& options) const override {
         const auto named_in = [](const JobOptions& words) {
             const std::string clusters =
@@ -189,7 +191,8 @@ zt_cluster=$(unset SLURM_CLUSTERS; scontrol show config | sed -n 's/^ClusterName
     [[nodiscard]] std::string cancel_script(const std::string& job, const Strings& live,
                                             const Strings& known) const override {
         Strings commands;
-        // A number means another job on each cluster, so it is used only where one is named.
+        // Job numbers are unique only within a cluster, so a job that may be on several clusters is
+        // cancelled by name.
         Strings ambiguous = live.empty() ? known : Strings{};
         for (const std::string& id : live) {
             if (const std::string cluster = cluster_of(id);

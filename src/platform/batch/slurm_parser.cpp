@@ -33,8 +33,8 @@ Failure oom_failure() {
     return {FailureReason::oom, "Slurm ended it for using more memory than it asked for"};
 }
 
-/// Nothing for a job that a signal ended. Slurm prints `code:signal` since release 23.02, and the
-/// status of `wait` before that.
+/// Returns nothing if a signal ended the job. Slurm prints `code:signal` since release 23.02, and
+/// the raw status of `wait` before that.
 std::optional<int> parse_exit_code(std::string_view text) {
     if (const Strings parts = split_fields(text, ':'); parts.size() > 1) {
         return parse_count(parts[1]) == 0 ? std::optional(parse_count(parts[0])) : std::nullopt;

@@ -8,17 +8,17 @@ namespace {
 using namespace std::chrono_literals;
 using Phase = JobStatus::Phase;
 
-/// After this, a job's own record is believed although the scheduler is still tidying up.
+/// After this long, a job's end record is trusted even if the scheduler is still cleaning up.
 constexpr Duration max_epilogue = 60s;
-/// How long after a later file of the same folder an earlier one may show up.
+/// A file may become visible this long after a newer file in the same folder.
 constexpr Duration max_file_reordering = 20s;
-/// A limit counts from a little before the script starts.
+/// A time limit starts to count slightly before the script starts.
 constexpr Duration prologue_margin = 2s;
 
 struct JobEnd {
     std::optional<Failure> failure;
 };
-/// Nothing while a file that would tell may yet show up.
+/// Empty while the job is active, or while a file that explains its end may still appear.
 using MaybeJobEnd = std::optional<JobEnd>;
 
 JobEnd lost_end(std::string message) {
@@ -32,7 +32,7 @@ JobEnd end_from_exit_code(const JobRecords::End& end) {
     return {Failure{FailureReason::exit_code, fmt::format("exit code {}", end.exit_code)}};
 }
 
-/// The last lines that the scheduler or the login shell printed for the job.
+/// Returns the last lines that the scheduler or the login shell printed for the job.
 std::string scheduler_output_tail(const JobRecords& records) {
     constexpr std::ptrdiff_t max_lines = 3;
     const Strings lines = split(records.scheduler_output.value_or(""), "\n");
@@ -40,7 +40,7 @@ std::string scheduler_output_tail(const JobRecords& records) {
                    400);
 }
 
-/// For an ending that nothing explains, where what the scheduler printed may.
+/// Adds the scheduler's output to a failure that has no other explanation.
 JobEnd with_scheduler_output(Failure failure, const JobRecords& records) {
     const std::string output = scheduler_output_tail(records);
     failure.message += output.empty() ? "" : "; the scheduler printed: " + output;
@@ -65,14 +65,15 @@ JobEnd end_before_start(const Scheduler& scheduler, const JobObservation& observ
                         (output.empty() ? "do the nodes share its folder?" : output)}};
 }
 
-/// Whether it ended within `margin` of its time limit.
+/// Returns whether the job ended within `margin` of its time limit.
 bool ended_near_limit(const JobObservation& observation, Duration margin) {
     const JobRecords& records = observation.records;
     return records.start && records.end && observation.resources.time &&
            records.end->time - records.start->time + margin >= *observation.resources.time;
 }
 
-/// A signal to its steps alone leaves no trace, so there the time must tell.
+/// Returns whether the job probably got the warning signal before its time limit. A signal sent
+/// only to the job's steps is not recorded, so in that case the run time has to decide.
 bool got_time_limit_signal(const JobObservation& observation) {
     const JobRecords::End end = observation.records.end.value_or(JobRecords::End{});
     const bool seen =
@@ -95,12 +96,12 @@ MaybeJobEnd end_from_flags(const JobObservation& observation) {
     }
     if (got_time_limit_signal(observation)) {
         return JobEnd{Failure{FailureReason::timeout,
-                              "it came so near its time limit that --signal told it to wind up"}};
+                              "it came so near its time limit that --signal told it to stop"}};
     }
     return std::nullopt;
 }
 
-/// A script can catch the signal that ends it and exit with 0, so its own record is never enough.
+/// A script can catch a fatal signal and exit with 0, so its end record alone is not enough.
 MaybeJobEnd end_of_finished_job(const Scheduler& scheduler, const JobObservation& observation) {
     const JobRecords& records = observation.records;
     const QueueEntry listed = observation.entry.value_or(QueueEntry{});
@@ -117,7 +118,7 @@ MaybeJobEnd end_of_finished_job(const Scheduler& scheduler, const JobObservation
         observation.entry ? listed.exit_code == 0 : !scheduler.fails_job_on_oom();
     const bool succeeded = scheduler_agrees && records.end && records.end->exit_code == 0 &&
                            !records.end->was_disrupted();
-    // A job may outlive one of its processes that was killed for memory.
+    // A job can succeed even though one of its processes ran out of memory and was killed.
     if (output_failure && (output_failure->reason != FailureReason::oom || !succeeded)) {
         return JobEnd{output_failure};
     }
@@ -147,7 +148,7 @@ MaybeJobEnd end_of_finished_job(const Scheduler& scheduler, const JobObservation
         records);
 }
 
-/// For a job that the scheduler still has.
+/// Returns the end, if any, of a job that the scheduler does not yet report as finished.
 MaybeJobEnd end_of_active_job(const JobObservation& observation, const QueueEntry& listed) {
     const JobRecords& records = observation.records;
     const bool was_stopped =
@@ -193,7 +194,7 @@ std::optional<QueueEntry> select_entry(const std::vector<QueueEntry>& entries,
     for (const QueueEntry& job : entries) {
         const bool has_claim =
             !records.start || job_number(job.id) == job_number(records.start->id);
-        // The entry that a moved job leaves behind stays as it is when the job ends.
+        // A moved job leaves an entry behind that is not updated when the job ends.
         const bool is_outdated = job.moved && records.end;
         if (has_claim && !is_outdated && (!best || job.phase < best->phase)) {
             best = job;

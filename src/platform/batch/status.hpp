@@ -4,28 +4,28 @@
 
 namespace ztune::batch {
 
-/// How long a file that a node has written may take to show on the login host.
+/// The longest time that a file written on a node may take to appear on the login host.
 constexpr Duration max_file_delay = std::chrono::seconds(270);
-/// How old a listing may be, since some sites answer from a cache.
+/// How out of date a queue listing may be, since some sites answer from a cache.
 constexpr Duration max_listing_delay = std::chrono::seconds(30);
 
-/// All that is known of a job.
+/// Everything that the scheduler and the job's folder have shown about a job.
 struct JobObservation {
-    /// Read after the scheduler was asked.
+    /// These records were read after the scheduler was queried.
     JobRecords records;
-    /// The scheduler has been asked since the job was accepted.
+    /// The scheduler has been queried since the job was accepted.
     bool queried = false;
-    /// The job was known to have started before it was asked.
+    /// The job was known to have started before that query.
     bool had_started = false;
-    /// Nothing where it has forgotten the job.
+    /// Empty if the scheduler no longer lists the job.
     std::optional<QueueEntry> entry;
-    /// What it last said of the job's requests.
+    /// The job's resource request, as the scheduler last listed it.
     ResourceRequest resources;
-    /// How long it has said that the job is over, or has not known it.
+    /// How long the scheduler has been listing the job as finished, or not listing it at all.
     Duration finished_for{};
-    /// It is new and was never listed, which a cached listing would explain.
+    /// The job is new and has never been listed, possibly because the listing is cached.
     bool may_appear_later = false;
-    /// How long before its time limit it may be told to wind up.
+    /// How long before its time limit the job may receive a warning signal.
     Duration signal_lead_time{};
 
     [[nodiscard]] bool is_finished() const {
@@ -33,11 +33,11 @@ struct JobObservation {
     }
 };
 
-/// Of the jobs with one name, which repeated submits can make, the one that counts.
+/// Repeated submits can create several jobs with one name. Returns the one that runs the trial.
 std::optional<QueueEntry> select_entry(const std::vector<QueueEntry>& entries,
                                        const JobRecords& records);
 
-/// Whether nothing is left of a job that was cancelled, by what the scheduler has listed since.
+/// Returns whether a cancelled job is gone, given the entries that were listed after the cancel.
 bool is_gone(const std::vector<QueueEntry>& entries, const JobRecords& records);
 
 JobStatus derive_status(const Scheduler& scheduler, const JobObservation& observation);

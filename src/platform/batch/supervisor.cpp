@@ -6,13 +6,13 @@
 namespace ztune::batch {
 namespace {
 
-/// It has the job's id, so that a job which the script submits is not taken for this one.
+/// The marker includes the job's id, so that a job which the script submits does not match it.
 std::string job_marker(const std::string& name) {
     return shell_word(name) + ":\"${SLURM_JOB_ID-}${PBS_JOBID-}\"";
 }
 
-// Every name has a prefix, since the job would get the new value of one that it inherits. The bits
-// of `zt_flags` are those of `JobRecords::End`.
+// Every variable has the prefix `zt_`, so that the supervisor does not overwrite one that the job
+// inherits. The bits of `zt_flags` are those of `JobRecords::End::Flag`.
 constexpr std::string_view claim_job_script = R"sh(
 # It writes in place, so that the room which is set aside for the end record serves on a full disk.
 zt_record() { echo "$2" 1<>"$zt_dir/$1.new" && mv -f "$zt_dir/$1.new" "$zt_dir/$1"; }
@@ -35,8 +35,9 @@ if ! mkdir "$zt_dir/claim" 2>/dev/null; then
 fi
 )sh";
 
-// Output goes through a pipe, since `echo >/dev/stderr` would empty a file, and is counted there.
-// Job control gives the script a process group of its own to signal, and leaves SIGINT as it is.
+// Output goes through a pipe, because `echo >/dev/stderr` would truncate a file. The bytes are
+// counted to detect a damaged log. Job control gives the script a separate process group that can
+// be signalled, and keeps SIGINT from being ignored.
 constexpr std::string_view run_job_script = R"sh(
 : >>"$zt_dir/log"
 printf '%100s\n' '' >"$zt_dir/end.new"
@@ -81,7 +82,7 @@ zt_ended=$(date +%s.%N) zt_group=$zt_child zt_child=
 zt_uptime
 )sh";
 
-// What the job has left behind may hold the pipe for ever.
+// The wait is limited, because processes that the job left behind may keep the pipe open for ever.
 constexpr std::string_view record_end_script = R"sh(
 zt_tries=0
 while [ -n "$zt_copier" ] && [ "$((zt_tries += 1))" -le 60 ]; do
@@ -98,7 +99,7 @@ exit "$zt_code"
 
 } // namespace
 
-// Only bash hands on exported functions, and has job control with no terminal.
+// Only bash passes on exported functions and has job control without a terminal.
 std::string exec_supervisor_line(const std::string& name, const std::string& folder) {
     return fmt::format("[ \"${{ZTUNE_BATCH_JOB-}}\" = {} ] || "
                        "exec \"$(command -v bash || echo /bin/sh)\" {}\n",

@@ -4,13 +4,12 @@
 
 namespace ztune::batch {
 
-/// The line below a script's directives that hands the job to its supervisor, which then runs the
-/// script again, past that line.
+/// Returns the line that is inserted after a script's directives to start the supervisor. The
+/// supervisor then runs the script again, and the line does nothing the second time.
 std::string exec_supervisor_line(const std::string& name, const std::string& folder);
 
-/// The supervisor: a shell script that claims the job's folder, keeps its output, passes signals on
-/// to it, ends it after the seconds in the folder's file `timeout`, and records its start and its
-/// end.
+/// Returns the supervisor, a shell script that wraps the job. It claims the job's folder, saves the
+/// output, forwards signals, enforces the folder's `timeout` file, and records the start and end.
 std::string supervisor_script(SchedulerKind kind, const std::string& name,
                               const std::string& folder, const Json& job);
 

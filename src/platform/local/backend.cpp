@@ -16,7 +16,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// A supervisor's end wakes ztune at once, unless an earlier ztune started it.
+/// A supervisor's exit wakes ztune at once, unless an earlier ztune process started the supervisor.
 constexpr Duration poll_interval = 50ms;
 constexpr std::size_t log_chunk_size = std::size_t{256} << 10U;
 
@@ -63,7 +63,7 @@ public:
         begin_request(job, Request::Kind::watch).offset = cursor_offset(cursors);
     }
 
-    void refresh(const JobRef& /*job*/) override {} // every status is fresh
+    void refresh(const JobRef& /*job*/) override {} // Every status is up to date.
 
     void collect(const JobRef& job, const Cursors& cursors) override {
         begin_request(job, Request::Kind::collect).offset = cursor_offset(cursors);
@@ -91,12 +91,13 @@ private:
         JobFolder folder;
         pid_t supervisor = 0;
         std::uint64_t offset = 0;
-        /// It is new, or more of its log is waiting.
+        /// The request is new, or more of the job's log is ready to read.
         bool poll_now = true;
         std::optional<Clock::time_point> disk_full_since;
     };
 
-    /// A job's id is where its folder was made, and the database may have moved without it.
+    /// Returns the job's folder. The job's id is the folder's original path, which is used if the
+    /// database was moved without the folder.
     [[nodiscard]] JobFolder folder_of(const JobRef& job) const {
         const fs::path original = job.id;
         const bool left_behind = !fs::exists(folder_ / job.name) && original.is_absolute() &&
@@ -120,12 +121,13 @@ private:
         }
     }
 
-    /// Launchers put their workers in sessions of their own, which only the variable still marks.
+    /// Kills the processes of a job whose supervisor has died. Launchers put their workers in
+    /// separate sessions, so those can be found only by the marker variable.
     static void kill_orphans(const JobFolder& folder) {
         if (const auto group = folder.orphaned_group()) {
             ::kill(-*group, SIGKILL);
         }
-        // If the folder was moved away, the job's name alone must do.
+        // If the folder was moved away, only the job's name can be matched.
         const std::string marker =
             fs::exists(folder.path()) ? folder.marker() : folder.path().filename().string() + ":";
         for (const pid_t process :
@@ -134,7 +136,7 @@ private:
         }
     }
 
-    /// A supervisor needs a moment to see that there is room again.
+    /// Throws `Unavailable` if the disk stays full. A supervisor takes a moment to see free space.
     void check_disk_space(const JobFolder& folder, Request& request) const {
         if (!folder.waits_for_disk_space()) {
             request.disk_full_since.reset();
@@ -160,7 +162,7 @@ private:
         }
     }
 
-    /// True once the request has its last answer.
+    /// Returns true once the request has its final answer.
     bool advance_request(const std::string& name, Request& request) {
         const JobFolder& folder = request.folder;
         switch (request.kind) {
@@ -213,7 +215,7 @@ private:
         return true;
     }
 
-    /// True where more may be waiting.
+    /// Reports the next part of the log. Returns whether there may be more to read.
     bool read_log(const std::string& name, Request& request) {
         const auto log = File::try_open(request.folder.log_file(), O_RDONLY);
         if (!log || log->size() <= request.offset) {

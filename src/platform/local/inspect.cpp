@@ -11,15 +11,15 @@
 namespace ztune::local {
 namespace {
 
-/// Linux takes 128 KiB in one argument, and edits need room.
+/// Linux limits one argument to 128 KiB, and edits can make the script longer.
 constexpr std::size_t max_script_size = std::size_t{120} << 10U;
 
-/// What dash, which is `sh` on Debian, lacks.
+/// Matches bash syntax that dash, which is `sh` on Debian, does not support.
 constexpr const char* bash_syntax =
     R"((?:^|[\s;&|(])(?:source|declare|pushd|shopt|time|\[\[)\s|pipefail|[<>=]\(|&>|\|&|<<<|\$')";
 
-/// `shell` is empty for a text that `sh -c` runs. Else it stands before `script`, and any `zero`
-/// after.
+/// The job's command is `shell`, then `script`, then `argv0` unless that is empty. If `shell` is
+/// empty, the command is just the text of `script`, which runs with `sh -c`.
 InspectedJob make_local_job(const Strings& shell, const std::string& script,
                             const std::string& argv0, const Json& env, const InitRequest& request) {
     if (script.size() > max_script_size) {
@@ -56,7 +56,7 @@ InspectedJob make_local_job(const Strings& shell, const std::string& script,
     return job;
 }
 
-/// On one line if that is short, else with a few options on each.
+/// Joins the words into one line if it is short, and otherwise wraps them before options.
 std::string wrap_command(const Strings& words) {
     constexpr std::size_t width = 85;
     const bool fits = join(words, " ").size() <= width;
@@ -75,15 +75,15 @@ std::string wrap_command(const Strings& words) {
     return text;
 }
 
-/// The shell of a script's first line with its options, or bash.
+/// Returns the shell and options in a script's `#!` line, or bash if there is no such line.
 Strings shebang_shell(const std::string& script, const std::string& file) {
     if (!script.starts_with("#!")) {
         return {"bash"};
     }
     Strings words = interpreter_words(script.substr(2, script.find('\n') - 2));
     if (words.empty() || !shell::is_shell_name(base_name(words[0]))) {
-        fail("it is no script for sh, bash, ksh or zsh; give the command that runs it: ztune init "
-             "-- {} {}",
+        fail("it is not a script for sh, bash, ksh or zsh; give the command that runs it: ztune "
+             "init -- {} {}",
              excerpt(join(words, " "), 40), file);
     }
     std::erase_if(words, [](const std::string& word) { return word == "-" || word == "--"; });
@@ -98,7 +98,7 @@ InspectedJob inspect_script(const std::string& file, const std::string& text,
     }
     Strings shell = shebang_shell(script, file);
     shell.emplace_back("-c");
-    // The text of `-c` has no source file, but it has a `$0`.
+    // A script run with `-c` has no BASH_SOURCE, but its `$0` is set to the file's name.
     for (const std::string_view variable : {"${BASH_SOURCE[0]", "${BASH_SOURCE"}) {
         for (const std::string_view end : {"}", "%", "#", ":"}) {
             script =
@@ -166,7 +166,8 @@ InspectedJob inspect_command(const Strings& words, const InitRequest& request) {
         }
     }
     if (script.empty()) {
-        fail("no program follows '--'; write, say: ztune init -- python3 train.py --lr 0.001");
+        fail("no program follows '--'; for example, write: ztune init -- python3 train.py --lr "
+             "0.001");
     }
     try {
         const bool bash = is_text ? matches(bash_syntax, script) : script.starts_with("time ");

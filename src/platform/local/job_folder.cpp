@@ -13,7 +13,7 @@
 namespace ztune::local {
 namespace {
 
-/// Null for a record that is missing, or that a crash of the machine left unfinished.
+/// Returns null if the record is missing, or was left incomplete by a crash of the machine.
 Json read_record(const fs::path& path, std::size_t max_size = std::size_t{1} << 16U) {
     const auto file = File::try_open(path, O_RDONLY);
     try {
@@ -37,7 +37,7 @@ std::optional<Time> modification_time(const fs::path& path) {
                : std::nullopt;
 }
 
-/// The same in every process, and not moved by a change of the date.
+/// Returns a time that is the same in every process and unaffected by changes to the system clock.
 Duration steady_time() {
     return std::chrono::floor<Duration>(Clock::now().time_since_epoch());
 }
@@ -143,7 +143,7 @@ void JobFolder::record_end(const JobStatus& status) const {
 }
 
 JobStatus JobFolder::status() const {
-    // In this order, a supervisor that starts or ends meanwhile is never taken for a dead one.
+    // With the reads in this order, a supervisor that starts or ends meanwhile never seems dead.
     const bool claimed = fs::exists(claim_file());
     const bool supervised = supervisor_pid().has_value();
     const Json record = read_record(end_file());
@@ -168,7 +168,8 @@ JobStatus JobFolder::status() const {
         status.finished = status.started ? modification_time(log_file()) : std::nullopt;
     } else if (status.started) {
         status.phase = JobStatus::Phase::running;
-        // The supervisor outlasts the program, by a second if that left something behind.
+        // The program itself must be alive, since the supervisor can outlive it by a second while
+        // it waits for leftover processes.
         const Duration now = steady_time();
         const auto began = to_duration(start["clock"]);
         if (const auto leader = static_cast<pid_t>(start["group"].integer().value_or(0));

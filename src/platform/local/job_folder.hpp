@@ -7,11 +7,11 @@
 
 namespace ztune::local {
 
-/// Holds the folder's mark in each of a job's processes, so that they can be found with no
-/// supervisor.
+/// This variable holds `JobFolder::marker` in each of a job's processes, so that they can be found
+/// even if the supervisor has died.
 constexpr std::string_view job_marker_variable = "ZTUNE_JOB";
 
-/// All that there is of a local job, shared by ztune and the job's supervisor.
+/// The folder that holds all the state of a local job. ztune and the job's supervisor share it.
 class JobFolder {
 public:
     /// The size limit for `definition_file`.
@@ -20,24 +20,24 @@ public:
     explicit JobFolder(fs::path path) : path_(std::move(path)) {}
 
     [[nodiscard]] const fs::path& path() const { return path_; }
-    /// What to run; written by ztune.
+    /// The job to run, which ztune writes.
     [[nodiscard]] fs::path definition_file() const { return path_ / "job.json"; }
-    /// Locked by the supervisor while it lives.
+    /// The supervisor locks this file for as long as it runs.
     [[nodiscard]] fs::path lock_file() const { return path_ / "lock"; }
-    /// Made by the one supervisor that runs the job, and locked while any of the job's processes
-    /// lives. Once it has started, it holds the process group and the time.
+    /// The supervisor that creates this file runs the job. The file stays locked while any of the
+    /// job's processes is alive, and records the job's process group and start time.
     [[nodiscard]] fs::path claim_file() const { return path_ / "claim"; }
     [[nodiscard]] fs::path log_file() const { return path_ / "log"; }
     [[nodiscard]] fs::path files_dir() const { return path_ / "files"; }
 
-    /// It stays when the folder is moved, and differs in a copy.
+    /// Returns an identifier that stays the same if the folder is moved, and differs for a copy.
     [[nodiscard]] std::string marker() const;
 
-    /// Removes the folder, and the one above it if that is then empty.
+    /// Removes the folder, and also its parent if that is then empty.
     void erase() const;
 
     [[nodiscard]] bool is_owned_by_user() const;
-    /// The database that last looked after the job; empty if that is not recorded.
+    /// Returns the database that last managed the job, or an empty path if none is recorded.
     [[nodiscard]] fs::path database() const;
     void set_database(const fs::path& database) const;
     /// Returns the value that the job's definition gives to an environment variable.
@@ -48,27 +48,27 @@ public:
 
     [[nodiscard]] std::optional<pid_t> supervisor_pid() const;
     /// The supervisor locks this byte of its lock file while the disk is too full for the job's log
-    /// or its end, as that takes no room.
+    /// or end record. A lock is used because it needs no disk space.
     static constexpr std::int64_t full_disk_byte = 1;
     [[nodiscard]] bool waits_for_disk_space() const;
-    /// The process group of a job that outlived its supervisor.
+    /// Returns the process group of a job that outlived its supervisor.
     [[nodiscard]] std::optional<pid_t> orphaned_group() const;
     [[nodiscard]] bool has_processes() const { return supervisor_pid() || orphaned_group(); }
     [[nodiscard]] bool has_end_record() const { return fs::exists(end_file()); }
 
-    /// The member of the definition that lets the job be dated by the clock of the process that
-    /// submitted it, whatever has happened to the system's clock since.
+    /// The member of the definition that holds the submitter's boot time. With it, the job's times
+    /// follow the submitter's clock even if the system clock has changed since.
     static constexpr std::string_view boot_time_key = "boot_time";
-    /// Returns this process's value for `clock_key`.
+    /// Returns this process's value for `boot_time_key`.
     static Json boot_time();
-    /// Returns the present time by the submitter's clock. It holds only until the machine restarts.
+    /// Returns the present time by the submitter's clock. It is valid until the machine restarts.
     static std::optional<Time> time_from_definition(const Json& definition);
-    /// The same for this job, while its supervisor lives.
+    /// Returns `time_from_definition` for this job, or nothing if its supervisor is not running.
     [[nodiscard]] std::optional<Time> submitter_time() const;
 
     static std::string start_record(pid_t group, Time started);
     void record_end(const JobStatus& status) const;
-    /// Queued until its program has started.
+    /// Returns the job's status. The job counts as queued until its program has started.
     [[nodiscard]] JobStatus status() const;
 
 private:

@@ -78,7 +78,7 @@ LocalPlatform::inherited_variables(const Json& /*job*/, InputCache& /*inputs*/) 
 void LocalPlatform::check_can_run(const BaseJob& base) const {
     const std::string workdir = Template::parse(base.job["workdir"].text()).evaluate({}).text();
     if (std::error_code ignored; !fs::is_directory(workdir, ignored)) {
-        fail("the study's jobs run in {}, which is gone; if it was moved, go on with 'ztune run "
+        fail("the study's jobs run in {}, which is gone; if it was moved, continue with 'ztune run "
              "SPEC'",
              workdir);
     }
@@ -95,7 +95,7 @@ std::vector<Orphan> LocalPlatform::find_orphans(const BaseJob& /*base*/,
     for (const fs::directory_entry& entry : fs::directory_iterator(query.jobs_folder, ignored)) {
         const std::string name = entry.path().filename();
         const JobFolder folder(entry.path());
-        // Another user's folder is not ours to look into.
+        // Folders that belong to other users are skipped.
         if (query.known_jobs.contains(name) || !folder.is_owned_by_user()) {
             continue;
         }

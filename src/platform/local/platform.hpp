@@ -5,13 +5,13 @@
 namespace ztune::local {
 
 struct LocalSettings {
-    /// Text for `sh -c`, or a list. Like `env`, it may hold templates.
+    /// A script for `sh -c`, or a list of words. Like `env`, it may contain templates.
     Json command;
-    /// Each name's text, or null to unset it.
+    /// Maps each variable to its value, or to null to unset it.
     Json env = Json::object();
     fs::path workdir;
     std::string workdir_as_written = ".";
-    /// Each is a device, or several with commas between them.
+    /// Each entry is one device, or several separated by commas.
     Strings gpus;
 };
 

@@ -11,7 +11,8 @@ bool is_literal(const std::string& word) {
            !has(word, shell::unknown_text);
 }
 
-/// What is missing for a script's first command; later ones may depend on what it does.
+/// Returns an error if the command's program is missing, or else an empty string. This suits only a
+/// script's first command, because later ones may depend on what it does.
 std::string missing_program_error(const shell::Invocation& command, const fs::path& folder,
                                   bool sets_path) {
     const std::string& first = command.first_word();
@@ -55,7 +56,7 @@ PreflightResult LocalPlatform::preflight(const Spec& /*spec*/, const BaseJob& /*
         trace.invocations.empty()
             ? ""
             : missing_program_error(trace.invocations[0], job["workdir"].text(), sets_path);
-    // In a script it may be a function or a builtin, or a step that is allowed to fail.
+    // In a longer script, the command may be a function, a builtin or an optional step.
     if (!problem.empty()) {
         const bool is_certain = !process.is_script || trace.invocations.size() == 1;
         (is_certain ? result.errors : result.warnings)

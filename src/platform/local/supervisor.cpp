@@ -17,16 +17,16 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// How long what the job left behind (a `tee`, say) may take to end by itself.
+/// How long leftover processes, such as a `tee`, get to exit by themselves.
 constexpr auto linger_timeout = 1s;
 /// How long processes get between SIGTERM and SIGKILL.
 constexpr auto kill_grace_period = 5s;
-/// A shutdown signals every process, and the job may be the first.
+/// A shutdown signals every process, and may reach the job this long before the supervisor.
 constexpr auto signal_delay = 200ms;
 constexpr auto timeout_poll_interval = 500ms;
 constexpr std::size_t max_buffered_size = std::size_t{64} << 20U;
 constexpr std::size_t pipe_chunk_size = std::size_t{64} << 10U;
-/// For a job that prints faster than it is read. A user's pipes share a limit, so not for all.
+/// Only a job that fills its pipe gets this size, because all of a user's pipes share one limit.
 constexpr std::size_t large_pipe_size = std::size_t{1} << 20U;
 
 pid_t start_job(const Json& job, const File& output) {
@@ -56,25 +56,26 @@ std::optional<Failure> exit_failure(int wait_status) {
     return words.empty() ? std::nullopt : std::optional(Failure{FailureReason::exit_code, words});
 }
 
-/// A shell tells of a signal with an exit code above 128.
+/// A shell reports a signal as an exit code above 128.
 bool ended_by_signal(int wait_status) {
     return WIFSIGNALED(wait_status) || WEXITSTATUS(wait_status) > 128;
 }
 
-/// Writes a job's log and its end for the supervisor. What a full disk does not take waits in
-/// memory, since holding the job up would change its time.
+/// Writes a job's log and end record. While the disk is full, output is buffered in memory, because
+/// blocking the job would change its run time.
 class OutputRecorder {
 public:
     /// The supervisor's `lock` must outlive this.
     OutputRecorder(File log, const File& lock) : log_(std::move(log)), lock_(&lock) {}
 
-    /// With no bytes, it only tries again what waits.
+    /// Appends to the log. An empty argument only retries writing the buffered output.
     void write(std::string_view bytes);
     [[nodiscard]] bool has_buffered_data() const { return !buffer_.empty(); }
-    /// Set once a part of the log is gone for good.
+    /// Returns a failure once a part of the log has been lost permanently.
     [[nodiscard]] const std::optional<Failure>& write_failure() const { return write_failure_; }
 
-    /// Records the end once the whole log is written. It waits for room until it is interrupted.
+    /// Writes the end record once all of the log is written. If the disk is full, it waits for free
+    /// space or a stop signal.
     void finish(const JobFolder& folder, JobStatus status);
 
 private:
@@ -113,7 +114,7 @@ void OutputRecorder::write(std::string_view bytes) {
 
 void OutputRecorder::finish(const JobFolder& folder, JobStatus status) {
     status.finished = current_time();
-    // With its folder gone, nobody will ask.
+    // If the folder is deleted, nothing will read the end record.
     for (; fs::exists(folder.claim_file()); sleep_until_signal(std::chrono::milliseconds(100))) {
         write("");
         status.failure = write_failure_ ? write_failure_ : status.failure;
@@ -131,8 +132,8 @@ void OutputRecorder::finish(const JobFolder& folder, JobStatus status) {
     }
 }
 
-/// A running job. Its output comes through a pipe, since a script's `> /dev/stderr` would empty a
-/// file that stood in its place.
+/// A running job. Its output goes through a pipe, because `> /dev/stderr` in a script would
+/// truncate a log file.
 class SupervisedJob {
 public:
     SupervisedJob(pid_t leader, File output, OutputRecorder& log)
@@ -142,9 +143,9 @@ public:
         const auto should_stop = [&] {
             return wait_status_ || log_->write_failure() || received_stop_signal() != 0;
         };
-        // It is read again and again, as a later `run` may change it.
+        // The timeout is read repeatedly, because a later `ztune run` may change it.
         auto timeout = folder.timeout();
-        // Once its folder is deleted, nothing could collect the job or stop it.
+        // A job whose folder is deleted is stopped, since ztune can no longer control it.
         const auto folder_exists = [&] { return fs::exists(folder.claim_file()); };
         for (; !should_stop() && folder_exists() && (!timeout || Clock::now() < start + *timeout);
              timeout = folder.timeout()) {
@@ -162,7 +163,7 @@ public:
             status.failure = {FailureReason::timeout,
                               "still running after " + format_duration(timeout.value_or(0s))};
         }
-        // A program that is told to stop may exit with 0, half done.
+        // A program that gets a stop signal may exit with 0 before it has finished its work.
         if (received_stop_signal() != 0) {
             status.failure = {FailureReason::lost, "the job was stopped from outside"};
         }
@@ -182,7 +183,7 @@ private:
             if (all_ended()) {
                 return true;
             }
-            // Launchers put their workers in sessions of their own, so orphans are told too.
+            // Adopted orphans are signalled too, since launchers start workers in new sessions.
             std::vector<pid_t> targets = child_processes();
             std::erase_if(targets, [&](pid_t child) { return ::getpgid(child) == leader_; });
             targets.push_back(-leader_);
@@ -265,7 +266,7 @@ void supervise(const fs::path& folder) {
     close_inherited_descriptors();
     catch_signals();
     become_subreaper();
-    // The job's folder is held open and not named again, so it can be moved while the job runs.
+    // The job's folder is accessed through a descriptor, so it can be moved while the job runs.
     const File directory(folder, O_RDONLY);
     change_directory(directory);
     const JobFolder job(".");

@@ -112,7 +112,7 @@ TEST_CASE("a PBS job records the GPUs that it asks for") {
     }
 }
 
-TEST_CASE("what cannot be one trial is refused") {
+TEST_CASE("a job that cannot run as one trial is refused") {
     for (const auto& [script, cause] : Cases{{"#SBATCH --array=1-4\nrun", "array"},
                                              {"#SBATCH hetjob\nrun", "heterogeneous"},
                                              {"#SBATCH --wait\nrun", "--wait"},
@@ -128,7 +128,7 @@ TEST_CASE("what cannot be one trial is refused") {
     }
 }
 
-TEST_CASE("another encoding is taken only where it changes no command") {
+TEST_CASE("a script that is not UTF-8 is accepted only if no command changes") {
     CHECK(job_from_script({}, "\xEF\xBB\xBF#!/bin/sh\r\n# caf\xE9\r\nrun\r\n")["script"].text() ==
           "#!/bin/sh\n# caf\uFFFD\nrun\n");
     check_contains(error_of([] { job_from_script({}, "#!/bin/sh\ncd caf\xE9\n"); }),

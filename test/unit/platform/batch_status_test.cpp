@@ -49,7 +49,7 @@ std::string outcome(const Scheduler& scheduler, const std::string& listing,
     return outcome(scheduler, observation);
 }
 
-TEST_CASE("each of Slurm's endings has its reason") {
+TEST_CASE("each final Slurm state maps to a failure reason") {
     CHECK(outcome(slurm_scheduler(), slurm_line("COMPLETED"), end_record(0)) == "success");
     CHECK(outcome(slurm_scheduler(), slurm_line("FAILED", 768), end_record(3)) == "exit_code");
     for (const auto& [state, reason] : Cases{{"TIMEOUT", "timeout"},
@@ -69,7 +69,7 @@ TEST_CASE("each of Slurm's endings has its reason") {
           "cannot_start");
 }
 
-TEST_CASE("each of PBS's endings has its reason") {
+TEST_CASE("each final PBS state maps to a failure reason") {
     const std::string notes = "j notes\n";
     const auto finished = [](int status) {
         return pbs_text(fmt::format("job_state = F;Exit_status = {}", status));
@@ -81,7 +81,7 @@ TEST_CASE("each of PBS's endings has its reason") {
     CHECK(outcome(pbs_scheduler(), finished(-4), start_record) == "lost");
     CHECK(outcome(pbs_scheduler(), finished(271), start_record + notes) == "lost");
     CHECK(outcome(pbs_scheduler(), finished(271), start_record) ==
-          "running"); // its notes will tell why
+          "running"); // Its output file will give the reason.
     CHECK(outcome(pbs_scheduler(), finished(271),
                   start_record +
                       std::string("j notes =>> PBS: job killed: mem 9 exceeded limit 8\n")) ==
@@ -115,7 +115,7 @@ TEST_CASE("an expedited job is queued, and a revoked one is judged by its folder
                   end_record(0)) == "lost");
 }
 
-TEST_CASE("the words of PBS's cgroups hook mean that a failed job ran out of memory") {
+TEST_CASE("a message from PBS's cgroups hook means that a failed job ran out of memory") {
     const std::string notes = "j notes Cgroup mem limit exceeded: oom-kill:constraint=MEMCG\n";
     CHECK(outcome(pbs_scheduler(), "", end_record(137) + notes) == "oom");
     CHECK(outcome(pbs_scheduler(), "", end_record(0) + notes) == "success");
@@ -134,7 +134,7 @@ TEST_CASE("a job that left no end record ended when PBS says, or at its last hea
               .finished == Time(108s));
     JobObservation forgotten = make_observation(pbs_scheduler(), "", files);
     forgotten.finished_for = 271s;
-    CHECK(outcome(pbs_scheduler(), forgotten) == "running"); // it has only just written
+    CHECK(outcome(pbs_scheduler(), forgotten) == "running"); // Its heartbeat is recent.
     forgotten.records.now += 271s;
     CHECK(derive_status(pbs_scheduler(), forgotten).finished == Time(105'500ms));
 }
@@ -155,7 +155,7 @@ TEST_CASE("a cancelled job is gone only once its scheduler and its folder agree"
     CHECK_FALSE(gone(slurm_line("PENDING"), "j claim/sealed\n"));
 }
 
-TEST_CASE("no line of a variable's value is taken for a part of PBS's answer") {
+TEST_CASE("lines inside a variable's value are not parsed as qstat attributes") {
     Random random(3, 0);
     const Strings pieces{"\n",
                          "\n\t",
@@ -203,7 +203,7 @@ TEST_CASE("a forgotten job is judged by its folder") {
     CHECK(outcome(slurm_scheduler(), "", end_record(0) + "j claim/requeued\n") == "lost");
 }
 
-TEST_CASE("a job that was cut short is no success, although Slurm says so") {
+TEST_CASE("a job that was cut short fails even if Slurm reports success") {
     const std::string completed = slurm_line("COMPLETED");
     CHECK(outcome(slurm_scheduler(), replace_all(completed, "N/A", "2026-01-05T09:00:00"),
                   end_record(0)) == "lost");
@@ -247,7 +247,7 @@ TEST_CASE("a job is requeued only if it was queued after it had started") {
     CHECK(outcome(slurm_scheduler(), observation) == "lost");
 }
 
-TEST_CASE("of two jobs with one name, the one with the claim counts") {
+TEST_CASE("of two jobs with one name, the one that claimed the folder is selected") {
     const std::string twin = replace_all(slurm_line("FAILED", 256), "5|j", "6|j");
     CHECK(outcome(slurm_scheduler(), twin + slurm_line("RUNNING"), start_record) == "running");
     CHECK(outcome(slurm_scheduler(), slurm_line("PENDING") + twin, "") == "queued");
@@ -260,7 +260,7 @@ TEST_CASE("a job that was renamed is still known") {
         "j");
 }
 
-TEST_CASE("a failed call is no empty list") {
+TEST_CASE("a failed query is not mistaken for an empty queue") {
     CHECK_FALSE(slurm_scheduler().parse_queue({{}, 1, "slurm_load_jobs error: Socket timed out"}));
     CHECK_FALSE(pbs_scheduler().parse_queue(
         {{}, 1, "Connection refused\nqstat: cannot connect to server"}));
@@ -270,7 +270,7 @@ TEST_CASE("a failed call is no empty list") {
     CHECK(pbs_scheduler().parse_queue({{}, 153, "qstat: Unknown Job Id 4.s\n"}));
 }
 
-TEST_CASE("refusals are told apart by their words") {
+TEST_CASE("scheduler errors are classified by their messages") {
     using enum Fault::Kind;
     const std::string policy = "sbatch: error: Job violates accounting/QOS policy";
     CHECK(slurm_scheduler().classify_error("sbatch: error: QOSMaxSubmitJobPerUserLimit\n" +
@@ -294,7 +294,7 @@ TEST_CASE("refusals are told apart by their words") {
     CHECK(pbs_scheduler().classify_error("Failed to recv data from background qsub") == transient);
 }
 
-TEST_CASE("no damaged answer makes a success of a job without a clean end record") {
+TEST_CASE("damaged output never makes a job succeed without a clean end record") {
     Random random(5, 0);
     const Strings pieces{"\n",    "|",    " ",   "0", "-", "9999999999999999999",
                          "1e999", "\n\t", " = ", "j"};
