@@ -39,10 +39,6 @@ struct FactorData {
     }
 };
 
-double standard_deviation(const Array& values) {
-    return std::sqrt((values - values.mean()).square().mean());
-}
-
 /// Returns the first row and the length of each block.
 std::vector<std::pair<Index, Index>> split_into_blocks(Index trials) {
     const Index count = (trials + max_block_size - 1) / max_block_size;

@@ -1,7 +1,6 @@
 #include "analysis/feature_selection.hpp"
 
 #include "search/gp/gaussian_process.hpp"
-#include "search/gp/warp.hpp"
 
 #include <array>
 #include <map>

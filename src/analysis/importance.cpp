@@ -3,7 +3,6 @@
 #include "analysis/axis_split.hpp"
 #include "analysis/feature_selection.hpp"
 #include "search/gp/kernel.hpp"
-#include "search/gp/warp.hpp"
 
 #include <map>
 #include <numeric>

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "search/encoded_space.hpp"
-#include "search/observation.hpp"
+#include "search/gp/loss_predictor.hpp"
 
 namespace ztune {
 
@@ -10,20 +9,25 @@ struct EncodedTrial {
     UnitVector units;
     const Observation* observation = nullptr;
     /// The outcome that samplers use. It is `pruned` only if `loss` holds a prediction.
-    Observation::Outcome outcome = observation->outcome;
+    Outcome outcome = observation->outcome;
     double loss = observation->loss;
     /// The standard deviation of a predicted loss.
     double stddev = 0;
 
-    [[nodiscard]] bool is(Observation::Outcome other) const { return outcome == other; }
+    [[nodiscard]] bool is(Outcome other) const { return outcome == other; }
     /// Returns the loss of a complete or pruned trial, and infinity for any other.
     [[nodiscard]] double ranking_loss() const {
-        return is(Observation::Outcome::complete) || is(Observation::Outcome::pruned) ? loss
-                                                                                      : HUGE_VAL;
+        return is(Outcome::complete) || is(Outcome::pruned) ? loss : HUGE_VAL;
     }
 };
 
 using EncodedTrials = std::vector<EncodedTrial>;
+
+/// Predicts the final loss of each pruned trial, keyed by the trial's number. A prediction is
+/// always worse than the best complete trial, and is infinite if the trial diverged. A trial is
+/// left out if there is no complete trial to compare it with.
+std::map<std::size_t, LossPrediction> predict_pruned_losses(const EncodedSpace& space,
+                                                            const History& history);
 
 /// Pairs each trial with its entry of `points`, and leaves out trials whose outcome is unknown. A
 /// pruned trial counts as failed if it diverged, and as pending if its loss cannot be predicted
@@ -47,9 +51,9 @@ public:
     explicit ProximityIndex(const EncodedSpace& space) : space_(&space) {}
 
     /// Ignores a trial whose outcome is `unknown`.
-    void add(const UnitVector& units, Observation::Outcome outcome);
+    void add(const UnitVector& units, Outcome outcome);
     /// Undoes an `add`.
-    void remove(const UnitVector& units, Observation::Outcome outcome);
+    void remove(const UnitVector& units, Outcome outcome);
 
     /// Returns whether the point nearly equals a finished trial's, or is close to a running
     /// trial's.

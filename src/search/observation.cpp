@@ -1,11 +1,6 @@
 #include "search/observation.hpp"
 
 namespace ztune {
-namespace {
-
-using Outcome = Observation::Outcome;
-
-} // namespace
 
 Observation to_observation(const Ranking& ranking, const Trial& trial) {
     const Run& run = trial.run();

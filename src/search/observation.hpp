@@ -34,6 +34,7 @@ struct Observation {
     [[nodiscard]] bool has_loss() const { return outcome <= Outcome::out_of_bounds; }
 };
 
+using Outcome = Observation::Outcome;
 using History = std::vector<Observation>;
 
 Observation to_observation(const Ranking& ranking, const Trial& trial);

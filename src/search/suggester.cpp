@@ -16,7 +16,7 @@ std::vector<UnitVector> warm_start_candidates(const EncodedSpace& space,
     FeasibleFinder finder(space, random, CandidatePicker::random_tries / 5);
     for (std::size_t rank = 0; rank < max_rank; ++rank) {
         for (const EncodedTrials& study : warm_start) {
-            if (rank >= study.size() || !study[rank].is(Observation::Outcome::complete)) {
+            if (rank >= study.size() || !study[rank].is(Outcome::complete)) {
                 continue;
             }
             UnitVector units = study[rank].units;
@@ -67,7 +67,7 @@ Suggester::Suggester(Spec spec, std::int64_t seed, std::vector<History> warm_sta
 
 void Suggester::tell(std::size_t number, Observation observation) {
     if (number == trial_count()) {
-        entries_.push_back({space_.encode(observation.point), Observation::Outcome::unknown});
+        entries_.push_back({space_.encode(observation.point), Outcome::unknown});
         tried_.keys.insert(observation.point.key());
         remove_enqueued(enqueued_, runs_defaults(number), observation.point);
     }

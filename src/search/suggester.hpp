@@ -27,7 +27,7 @@ public:
 private:
     struct TrialEntry {
         UnitVector units;
-        Observation::Outcome outcome;
+        Outcome outcome;
     };
 
     [[nodiscard]] bool runs_defaults(std::size_t number) const;

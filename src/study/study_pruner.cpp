@@ -25,7 +25,7 @@ std::string StudyPruner::check_curve(const Trial& trial, const Run& run, std::in
     const std::string reason =
         trial.baseline ? "" : pruner_->reason_to_prune(history_, number, judged);
     if (!reason.empty()) {
-        history_[number].outcome = Observation::Outcome::pruned;
+        history_[number].outcome = Outcome::pruned;
     }
     return reason;
 }

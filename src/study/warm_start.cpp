@@ -10,8 +10,6 @@
 namespace ztune {
 namespace {
 
-using Outcome = Observation::Outcome;
-
 constexpr std::size_t max_copied_trials = 500;
 
 StudyRecord load_source_study(const Store& store, const WarmStart& start,

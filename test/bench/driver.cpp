@@ -33,7 +33,6 @@
 namespace {
 
 using namespace ztune;
-using Outcome = Observation::Outcome;
 
 void answer(const Json& json) {
     std::cout << json.dump() << '\n' << std::flush;

@@ -3,7 +3,6 @@
 #include "search/gp/acquisition.hpp"
 #include "search/gp/classifier.hpp"
 #include "search/gp/regression.hpp"
-#include "search/gp/warp.hpp"
 
 #include <memory>
 
@@ -13,7 +12,6 @@ namespace {
 using gp::Array;
 using gp::Index;
 using gp::Matrix;
-using Outcome = Observation::Outcome;
 
 /// The time of a fit grows with the cube of the number of trials.
 constexpr std::size_t max_gp_trials = 150;
@@ -26,11 +24,6 @@ constexpr double feasibility_exponent = 2;
 template <typename Test> EncodedTrials filter_trials(EncodedTrials trials, Test test) {
     std::erase_if(trials, [&](const EncodedTrial& one) { return !test(one); });
     return trials;
-}
-
-EncodedTrials concat_trials(EncodedTrials first, const EncodedTrials& second) {
-    first.insert(first.end(), second.begin(), second.end());
-    return first;
 }
 
 template <typename Number> Array map_to_array(const EncodedTrials& trials, Number number) {
@@ -251,11 +244,11 @@ std::vector<UnitVector> gp_candidates(const EncodedSpace& space, const EncodedTr
     EncodedTrials leaders = filter_trials(with_loss, [&](const EncodedTrial& one) {
         return one.is(Outcome::complete) && is_feasible(space.spec(), one.observation->point);
     });
+    EncodedTrials rivals = leaders;
+    rivals.insert(rivals.end(), running.begin(), running.end());
     // Until some trial stays within the bounds, any trial that does is an improvement.
-    const double target =
-        leaders.empty()
-            ? loss.mean(trial_matrix(space, with_loss)).maxCoeff()
-            : loss.mean(trial_matrix(space, concat_trials(leaders, running))).minCoeff();
+    const double target = leaders.empty() ? loss.mean(trial_matrix(space, with_loss)).maxCoeff()
+                                          : loss.mean(trial_matrix(space, rivals)).minCoeff();
     leaders = leaders.empty() ? with_loss : leaders;
     leaders.resize(std::min(leaders.size(), local_search_starts));
 

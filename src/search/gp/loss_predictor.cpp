@@ -147,7 +147,7 @@ LossPredictor fit_loss_predictor(const EncodedSpace& space, const History& histo
                                  std::int64_t step) {
     std::vector<const Observation*> complete;
     for (const Observation& observation : history) {
-        if (observation.outcome == Observation::Outcome::complete &&
+        if (observation.outcome == Outcome::complete &&
             std::isfinite(smoothed_loss(observation.curve, step).value_or(HUGE_VAL))) {
             complete.push_back(&observation);
         }

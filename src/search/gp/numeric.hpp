@@ -21,6 +21,7 @@ inline Indices all_rows(Index count) {
 }
 
 std::vector<double> sorted_values(const Array& values);
+double standard_deviation(const Array& values);
 
 /// Returns a function's value at `x`, and writes its gradient there.
 using ValueAndGradient = std::function<double(const Vector& x, Vector& gradient)>;
@@ -38,5 +39,19 @@ double log_normal_cdf(double z);
 double log_standard_ei(double z);
 /// Returns the z below which this fraction of the standard normal distribution lies.
 double normal_quantile(double share);
+
+/// Alternative transformations of the losses, one of which may suit a Gaussian process. All of them
+/// preserve the order.
+struct OutputWarps {
+    /// One column for each warp, with mean 0 and variance 1.
+    Matrix values;
+    /// The log of each warp's prior weight times its Jacobian, which makes the fits comparable.
+    Vector log_weights;
+};
+
+OutputWarps output_warps(const Array& losses);
+
+/// Returns each value's rank as a fraction in (0, 1). Equal values get equal ranks.
+Array rank_quantiles(const Array& values);
 
 } // namespace ztune::gp

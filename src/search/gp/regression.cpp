@@ -1,7 +1,5 @@
 #include "search/gp/regression.hpp"
 
-#include "search/gp/warp.hpp"
-
 namespace ztune::gp {
 namespace {
 

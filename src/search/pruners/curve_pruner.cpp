@@ -10,8 +10,6 @@
 namespace ztune {
 namespace {
 
-using Outcome = Observation::Outcome;
-
 /// A trial that has run this fraction of its steps is allowed to finish.
 constexpr double nearly_done_fraction = 0.8;
 

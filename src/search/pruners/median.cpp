@@ -1,8 +1,6 @@
 #include "search/curves.hpp"
 #include "search/pruners/curve_pruner.hpp"
 
-#include <fmt/core.h>
-
 namespace ztune {
 namespace {
 

@@ -190,7 +190,7 @@ private:
 std::optional<double> loss_to_beat(const Spec& spec, const History& history) {
     std::vector<double> losses;
     for (const Observation& observation : history) {
-        if (observation.outcome == Observation::Outcome::complete &&
+        if (observation.outcome == Outcome::complete &&
             violated_constraint(spec.constraints, observation.point) == nullptr) {
             losses.push_back(observation.loss);
         }

@@ -33,7 +33,7 @@ double design_spread(const EncodedTrials& trials) {
         return 0.1;
     }
     const auto failed = std::ranges::count_if(
-        trials, [](const EncodedTrial& one) { return one.is(Observation::Outcome::failed); });
+        trials, [](const EncodedTrial& one) { return one.is(Outcome::failed); });
     const auto surplus = std::max<std::ptrdiff_t>(std::ssize(trials) - 5, 0);
     return std::min(1.0, 0.55 + (0.15 * static_cast<double>(failed)) +
                              (0.05 * static_cast<double>(surplus)));

@@ -132,9 +132,8 @@ double ParzenEstimator::log_density(const UnitVector& units) const {
 /// both.
 EncodedTrials rank_for_tpe(const EncodedTrials& trials) {
     EncodedTrials ranked = rank_finished(trials);
-    std::ranges::copy_if(trials, std::back_inserter(ranked), [](const EncodedTrial& one) {
-        return one.is(Observation::Outcome::pending);
-    });
+    std::ranges::copy_if(trials, std::back_inserter(ranked),
+                         [](const EncodedTrial& one) { return one.is(Outcome::pending); });
     std::erase_if(ranked, [](const EncodedTrial& one) {
         return std::ranges::any_of(one.units, [](double unit) { return unit < 0 || unit > 1; });
     });
@@ -147,7 +146,7 @@ RankedCandidates tpe_candidates(const EncodedSpace& space, const EncodedTrials& 
                                 Random& random) {
     EncodedTrials ranked = rank_for_tpe(trials);
     const auto complete = static_cast<std::size_t>(std::ranges::count_if(
-        ranked, [](const EncodedTrial& one) { return one.is(Observation::Outcome::complete); }));
+        ranked, [](const EncodedTrial& one) { return one.is(Outcome::complete); }));
     if (complete < 2 || ranked.size() < std::clamp<std::size_t>(space.size() + 3, 6, 10)) {
         return {};
     }

@@ -1,6 +1,5 @@
 #include "search/gp/fit.hpp"
 #include "search/gp/student_t.hpp"
-#include "search/gp/warp.hpp"
 #include "search/search_helpers.hpp"
 
 using namespace ztune;

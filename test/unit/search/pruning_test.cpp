@@ -1,13 +1,11 @@
 #include "search/curves.hpp"
-#include "search/pruned_losses.hpp"
+#include "search/encoded_trial.hpp"
 #include "search/pruners/pruner.hpp"
 #include "search/search_helpers.hpp"
 
 using namespace ztune;
 
 namespace {
-
-using Outcome = Observation::Outcome;
 
 Spec rule_spec(const std::string& rule, const std::string& sampler = "random",
                const std::string& direction = "minimize", const std::string& more = "") {

@@ -19,7 +19,7 @@ TEST_CASE("with every sampler, a Suggester agrees with suggest however the outco
             for (int changes = 0; changes < 2; ++changes) {
                 const std::size_t number = random.below(history.size());
                 Observation& observation = history[number];
-                observation.outcome = static_cast<Observation::Outcome>(random.below(6));
+                observation.outcome = static_cast<Outcome>(random.below(6));
                 observation.loss = scrambled_loss(observation.point);
                 suggester.tell(number, {{}, observation.outcome, observation.loss, {}});
             }

@@ -28,10 +28,8 @@ History run_search(const Spec& spec, int seed, std::size_t trials, Loss loss,
             break;
         }
         const std::optional<double> value = loss(*point);
-        history.push_back({*point,
-                           value ? Observation::Outcome::complete : Observation::Outcome::failed,
-                           value.value_or(0),
-                           {}});
+        history.push_back(
+            {*point, value ? Outcome::complete : Outcome::failed, value.value_or(0), {}});
     }
     return history;
 }
@@ -49,9 +47,8 @@ inline double scrambled_loss(const Point& point) {
 inline double best_loss(const History& history) {
     double least = HUGE_VAL;
     for (const Observation& observation : history) {
-        least = observation.outcome == Observation::Outcome::complete
-                    ? std::min(least, observation.loss)
-                    : least;
+        least =
+            observation.outcome == Outcome::complete ? std::min(least, observation.loss) : least;
     }
     return least;
 }

@@ -1,12 +1,10 @@
-#include "search/pruned_losses.hpp"
+#include "search/encoded_trial.hpp"
 #include "search/pruners/pruner.hpp"
 #include "search/search_helpers.hpp"
 
 using namespace ztune;
 
 namespace {
-
-using Outcome = Observation::Outcome;
 
 constexpr auto duration_objective = "source: duration, direction: minimize";
 constexpr auto printed_objective = "regex: 'took (.*)', direction: minimize";

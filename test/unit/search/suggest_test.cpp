@@ -66,9 +66,8 @@ TEST_CASE("the search approaches the boundary of a failing region without stayin
                 const double batch = number_at(point, "batch");
                 return batch > 200 ? std::nullopt : std::optional(-batch);
             });
-            late_failures +=
-                std::ranges::count(history.begin() + 20, history.end(),
-                                   Observation::Outcome::failed, &Observation::outcome);
+            late_failures += std::ranges::count(history.begin() + 20, history.end(),
+                                                Outcome::failed, &Observation::outcome);
             CHECK(distinct_points(history) == 40);
             CHECK(best_loss(history) <= (sampler == "auto" ? -200 : -180));
         }
@@ -141,7 +140,7 @@ TEST_CASE("a trial that was lost to a cluster fault does not affect the search")
         spec, 1, 8, [](const Point& point) { return std::abs(number_at(point, "x") - 0.3); });
     const auto next_after_loss_at = [&](double x) {
         History longer = history;
-        longer.push_back({{{{"x", Value::from_real(x)}}}, Observation::Outcome::unknown, 0, {}});
+        longer.push_back({{{{"x", Value::from_real(x)}}}, Outcome::unknown, 0, {}});
         return suggest(spec, 1, longer).value_or(Point{}).describe();
     };
     CHECK(next_after_loss_at(0.301) == next_after_loss_at(0.9));
