@@ -97,4 +97,4 @@ def test_each_kind_passes_init_and_check(ztune, namespace, kind):
         "JobSet": job_set(replicated_job("main", template)), "TrainJob": train_job()}[kind])
     spec = ztune.write("spec.yaml", ztune.run("init", BASE).stdout)
     assert yaml.safe_load(spec.read_text())["parameters"]["batch_size"]["default"] == 32
-    assert f"takes trial 0's {kind}" in ztune.run("check", spec.name).stdout
+    assert f"accepts trial 0's {kind}" in ztune.run("check", spec.name).stdout

@@ -12,31 +12,33 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// How often every job is looked at, for what the passing of time alone changes.
+/// Every job is reconciled this often, because a timer can change its status without any event.
 constexpr Duration resync_interval = 250ms;
-/// How long a watch may take to tell of what ztune itself has done.
+/// A watch may take this long to report a change that ztune itself made.
 constexpr Duration watch_delay = 2s;
-/// How long a container's end can take to show in its pod.
+/// A container's end can take this long to appear in its pod's status.
 constexpr Duration kubelet_delay = 3s;
 constexpr auto deletion_timeout = 3min;
 constexpr std::size_t max_open_files = 1100;
 constexpr std::size_t reserved_open_files = 100;
-/// Events are asked for at this pace, after a first burst.
+/// After an initial burst, ztune sends one query for events per interval.
 constexpr Duration query_interval = 2s;
 constexpr int query_burst = 200;
 
-/// Two watches can be out of step, which looks like a pod that is missing or was lost.
+/// Returns whether an end can be trusted without a relist. The watches of jobs and pods can be out
+/// of step, which makes a pod look missing or lost.
 bool is_clean_success(const JobStatus& status) {
     return !status.failure && !status.logs_missing && status.blocking_helpers.empty() &&
            std::ranges::none_of(status.streams, &LogStream::unfinished);
 }
 
-/// Whether the pod is that of a job of the same name that was withdrawn.
+/// Returns whether the pod belongs to an earlier, deleted job that had the same name.
 bool is_from_earlier_job(const Json& pod, const Json& job) {
-    const auto made = [](const Json& object) {
+    const auto created_at = [](const Json& object) {
         return parse_time(object["metadata"]["creationTimestamp"].text());
     };
-    return !pod["metadata"]["deletionTimestamp"].is_null() && made(pod) && made(pod) < made(job);
+    return !pod["metadata"]["deletionTimestamp"].is_null() && created_at(pod) &&
+           created_at(pod) < created_at(job);
 }
 
 class KubernetesBackend : public Backend {
@@ -85,7 +87,7 @@ public:
         read_logs(tracked);
     }
 
-    /// The account may create and delete jobs, but not change them.
+    /// Deletes the job, because the account may not have permission to modify it.
     void cancel(const JobRef& job) override { remove(job); }
 
     void remove(const JobRef& job) override {
@@ -107,16 +109,18 @@ public:
             longest = std::min(longest, informer_.list_if_due());
         }
         api_.poll(events_.empty() ? std::min(longest, resync_interval) : 0s);
-        const Informer::Updates news = informer_.take_updates();
-        if (news.relisted || news.fault) {
-            events_.push_back(news.fault ? Event{"", *news.fault} : Event{"", Done{}});
+        const Informer::Updates updates = informer_.take_updates();
+        if (updates.relisted || updates.fault) {
+            events_.push_back(updates.fault ? Event{"", *updates.fault} : Event{"", Done{}});
         }
-        const bool ticks = Clock::now() - resynced_at_ >= resync_interval;
-        resynced_at_ = ticks ? Clock::now() : resynced_at_;
+        const bool resync_due = Clock::now() - resynced_at_ >= resync_interval;
+        resynced_at_ = resync_due ? Clock::now() : resynced_at_;
         for (auto& [name, tracked] : tracked_) {
-            const bool fresh = news.relisted && informer_.list_count() >= tracked.first_valid_list;
-            if (fresh || (informer_.is_watching() && (ticks || news.changed_jobs.contains(name)))) {
-                reconcile(tracked, fresh);
+            const bool just_listed =
+                updates.relisted && informer_.list_count() >= tracked.first_valid_list;
+            if (just_listed ||
+                (informer_.is_watching() && (resync_due || updates.changed_jobs.contains(name)))) {
+                reconcile(tracked, just_listed);
             }
             read_logs(tracked);
         }
@@ -131,16 +135,16 @@ private:
     struct TrackedJob {
         Goal goal = Goal::none;
         JobRef job;
-        /// A list that began earlier may not have the job yet.
+        /// The number of the first list that is sure to include the job.
         std::uint64_t first_valid_list = 0;
         Clock::time_point since;
-        /// Whether the mirror had the job when it was deleted.
+        /// The informer had the job when ztune deleted it.
         bool was_listed = false;
-        /// Whether a pod has been seen to give up waiting for its leader.
+        /// One of the job's pods has timed out waiting for its leader.
         bool leader_wait_expired = false;
         std::vector<LogStream> streams;
         StatusDebouncer debouncer;
-        /// By stream.
+        /// The readers by stream name.
         std::map<std::string, PodLogReader> logs;
 
         [[nodiscard]] bool needs_updates() const {
@@ -148,9 +152,9 @@ private:
         }
     };
 
-    TrackedJob& track(const JobRef& job, Goal aim) {
+    TrackedJob& track(const JobRef& job, Goal goal) {
         TrackedJob& tracked = tracked_[job.name];
-        tracked.goal = aim;
+        tracked.goal = goal;
         tracked.job = job;
         tracked.first_valid_list = informer_.list_count() + 1;
         tracked.since = Clock::now();
@@ -191,38 +195,38 @@ private:
         events_.push_back({tracked.job.name, collected});
     }
 
-    void reconcile(TrackedJob& tracked, bool fresh) {
+    void reconcile(TrackedJob& tracked, bool just_listed) {
         const Json& job = informer_.job(tracked.job.name);
         std::vector<const Json*> pods = informer_.pods_of(tracked.job.name);
-        const bool patient = !fresh && Clock::now() - tracked.since < watch_delay;
+        const bool watch_may_lag = !just_listed && Clock::now() - tracked.since < watch_delay;
         if (tracked.goal == Goal::await_deletion) {
-            report_if_deleted(tracked, job, !pods.empty(), fresh, patient);
+            report_if_deleted(tracked, job, !pods.empty(), just_listed, watch_may_lag);
         } else if (tracked.goal == Goal::watch) {
             const bool same = job["metadata"]["uid"].text() == tracked.job.id;
             const Json none;
             std::erase_if(pods, [&](const Json* pod) { return is_from_earlier_job(*pod, job); });
-            if (same || !patient) {
-                report_status(tracked, same ? job : none, pods, fresh);
+            if (same || !watch_may_lag) {
+                report_status(tracked, same ? job : none, pods, just_listed);
             }
         }
     }
 
-    void report_if_deleted(TrackedJob& tracked, const Json& job, bool has_pods, bool fresh,
-                           bool patient) {
+    void report_if_deleted(TrackedJob& tracked, const Json& job, bool has_pods, bool just_listed,
+                           bool watch_may_lag) {
         const std::string& name = tracked.job.name;
         if (!job.is_null() && job["metadata"]["deletionTimestamp"].is_null()) {
-            if (!fresh) {
-                if (!patient) {
+            if (!just_listed) {
+                if (!watch_may_lag) {
                     informer_.request_relist();
                 }
                 return;
             }
             events_.push_back(
                 {name, Fault{Fault::Kind::transient,
-                             "the job " + name + " is there although it was deleted"}});
+                             "the job " + name + " still exists although it was deleted"}});
         } else if (job.is_null() && !has_pods) {
-            // A watch that never showed the job is no proof that it is gone.
-            if (!fresh && !tracked.was_listed) {
+            // If the watch never showed the job, only a new list proves that the job is gone.
+            if (!just_listed && !tracked.was_listed) {
                 informer_.request_relist();
                 return;
             }
@@ -238,36 +242,36 @@ private:
     }
 
     void report_status(TrackedJob& tracked, const Json& job, const std::vector<const Json*>& pods,
-                       bool fresh) {
+                       bool just_listed) {
         const Time now = informer_.server_now();
-        KubeJobSnapshot sighting =
+        KubeJobSnapshot snapshot =
             take_snapshot(*kind_, job, pods, container_, tracked.job.backend_state, now);
-        tracked.job.backend_state = sighting.status.backend_state;
-        if (std::exchange(tracked.streams, sighting.status.streams) != tracked.streams) {
+        tracked.job.backend_state = snapshot.status.backend_state;
+        if (std::exchange(tracked.streams, snapshot.status.streams) != tracked.streams) {
             informer_.reset_interval();
         }
-        for (const auto& [stream, container] : sighting.containers) {
+        for (const auto& [stream, container] : snapshot.containers) {
             const auto pod = std::ranges::find(pods, container.pod, [](const Json* json) {
                 return (*json)["metadata"]["name"].text();
             });
             log_reader(tracked, stream).update(container, **pod, now);
         }
-        jobs_.raise_start_allowance(sighting.start_allowance);
-        if (!sighting.leader_wait_pod.empty() &&
+        jobs_.raise_start_allowance(snapshot.start_allowance);
+        if (!snapshot.leader_wait_pod.empty() &&
             !std::exchange(tracked.leader_wait_expired, true)) {
-            jobs_.disable_leader_timeout(sighting.leader_wait_pod);
+            jobs_.disable_leader_timeout(snapshot.leader_wait_pod);
         }
-        auto status = tracked.debouncer.update(std::move(sighting), Clock::now());
+        auto status = tracked.debouncer.update(std::move(snapshot), Clock::now());
         send_due_queries(tracked);
         if (!status) {
             return;
         }
         const bool ended = status->phase == JobStatus::Phase::ended;
-        if (ended && !fresh && !is_clean_success(*status)) {
+        if (ended && !just_listed && !is_clean_success(*status)) {
             informer_.request_relist();
             return;
         }
-        status->up_to_date = fresh || ended;
+        status->up_to_date = just_listed || ended;
         if (!ended && status->run_time &&
             std::ranges::any_of(status->streams, &LogStream::unfinished)) {
             status->elapsed = *status->run_time - kubelet_delay;
@@ -286,8 +290,8 @@ private:
         }
     }
 
-    /// Events and Workloads only explain a wait, so no fault in getting them matters. `version` is
-    /// an index into `kueue_versions`.
+    /// Errors are ignored, because events and Workloads only explain why a job is pending.
+    /// `version` is an index into `kueue_versions`.
     void send_query(const std::string& job, const PendingQuery& query, std::size_t version) {
         const std::string path = query.is_for_workloads ? kueue_path(kueue_versions.at(version),
                                                                      api_.connection().name_space,
@@ -319,7 +323,7 @@ private:
     PodLogContext log_context_;
     std::map<std::string, TrackedJob> tracked_;
     Clock::time_point resynced_at_;
-    /// When the questions so far would have been asked, at their usual pace.
+    /// The time by which all queries so far would have been sent at one per `query_interval`.
     Clock::time_point query_limit_time_;
 };
 

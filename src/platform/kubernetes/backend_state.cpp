@@ -5,7 +5,8 @@
 namespace ztune::kube {
 namespace {
 
-/// Empty for a job that has never been suspended.
+/// Returns `@` and the time at which the job was last suspended or resumed, or an empty string if
+/// it never was.
 std::string suspension_marker(const Json& job) {
     for (const Json& condition : job["status"]["conditions"].items()) {
         if (condition["type"].text() == "Suspended") {
@@ -42,13 +43,13 @@ std::string encode_running_pods(const Json& job, const std::vector<Pod>& pods) {
     return join(words, " ");
 }
 
-bool was_seen_running(const Pod& pod, const std::string& witness) {
-    return in_word_list(pod.name + "=" + pod.uid, witness);
+bool was_seen_running(const Pod& pod, const std::string& running_pods) {
+    return in_word_list(pod.name + "=" + pod.uid, running_pods);
 }
 
 std::optional<Failure> pod_deletion_failure(const std::vector<Pod>& pods,
-                                            const std::string& witness, bool done) {
-    for (const std::string& word : split(witness, " ")) {
+                                            const std::string& running_pods, bool done) {
+    for (const std::string& word : split(running_pods, " ")) {
         const std::string name = word.substr(0, word.find('='));
         const auto pod = std::ranges::find(pods, name, &Pod::name);
         if (!word.starts_with('@') && (pod == pods.end() ? !done : word != name + "=" + pod->uid)) {
@@ -69,9 +70,9 @@ bool is_suspended(const JobKind& kind, const Json& job) {
     return job.at(kind.suspend_field).is_true();
 }
 
-bool was_suspended(const Json& job, const std::string& witness) {
+bool was_suspended(const Json& job, const std::string& running_pods) {
     const std::string mark = suspension_marker(job);
-    return !mark.empty() && !witness.ends_with(mark);
+    return !mark.empty() && !running_pods.ends_with(mark);
 }
 
 } // namespace ztune::kube

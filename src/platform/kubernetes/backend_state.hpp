@@ -5,32 +5,31 @@
 
 namespace ztune::kube {
 
-// Some evictions and preemptions leave no trace but new pods. A job's witness is what shows them.
-
-/// The parts of the text that is stored with a run.
+/// The parsed form of the text that is stored with a run. Some evictions and preemptions leave no
+/// trace except new pods, so ztune records which pods it saw running.
 struct BackendState {
-    /// When the job started. Its pods show this too, but a deadline can delete them.
+    /// The job's start time. Its pods show it too, but they can be deleted at a deadline.
     std::optional<Time> start;
-    /// What `witness_of` returned. The functions below take this part.
+    /// The result of `encode_running_pods`. The functions below take this string.
     std::string running_pods;
 
     static BackendState parse(const std::string& text);
     [[nodiscard]] std::string to_string() const;
 };
 
-/// `name=uid` for each pod that runs, and when a queue last let the job go. Empty if none runs.
+/// Returns `name=uid` for each running pod, followed by the time at which a queue last resumed the
+/// job. The result is empty if no pod is running.
 std::string encode_running_pods(const Json& job, const std::vector<Pod>& pods);
-bool was_seen_running(const Pod& pod, const std::string& witness);
+bool was_seen_running(const Pod& pod, const std::string& running_pods);
 
-/// A pod that has been deleted in mid-run. Once the job's work is `done`, one that is simply gone
-/// may have finished first, and only ranks matter.
+/// Returns a failure if a pod was deleted while it ran. If the job's work is `done`, only ranks
+/// count, and a missing pod is ignored because it may have finished first.
 std::optional<Failure> pod_deletion_failure(const std::vector<Pod>& pods,
-                                            const std::string& witness, bool done);
+                                            const std::string& running_pods, bool done);
 
-/// Whether a queue holds the job back now.
 bool is_suspended(const JobKind& kind, const Json& job);
-/// Whether the job has been suspended or resumed since it gave this witness, or ever if that is
-/// empty.
-bool was_suspended(const Json& job, const std::string& witness);
+/// Returns whether the job has been suspended or resumed since `running_pods` was recorded. If
+/// `running_pods` is empty, returns whether that has ever happened.
+bool was_suspended(const Json& job, const std::string& running_pods);
 
 } // namespace ztune::kube

@@ -12,9 +12,9 @@
 namespace ztune::kube {
 namespace {
 
-/// From each end of the ranks.
+/// Logs are read from this many of the first ranks, and as many of the last.
 constexpr std::ptrdiff_t pods_per_end = 2;
-/// Of a longer log, only about this much of the end is kept.
+/// Only about this many bytes at the end of a longer log are kept.
 constexpr std::size_t max_log_size = std::size_t{32} << 20U;
 
 void append_keeping_tail(std::string& text, std::string_view bytes) {
@@ -26,10 +26,10 @@ void append_keeping_tail(std::string& text, std::string_view bytes) {
     }
 }
 
-std::vector<LogStream> streams_to_read(const KubeJobSnapshot& sighting) {
-    std::vector<LogStream> streams = sighting.status.streams;
+std::vector<LogStream> streams_to_read(const KubeJobSnapshot& snapshot) {
+    std::vector<LogStream> streams = snapshot.status.streams;
     std::erase_if(streams, [&](const LogStream& stream) {
-        return stream.superseded || !sighting.containers.at(stream.name).has_run;
+        return stream.superseded || !snapshot.containers.at(stream.name).has_run;
     });
     if (std::ssize(streams) > 2 * pods_per_end) {
         streams.erase(streams.begin() + pods_per_end, streams.end() - pods_per_end);
@@ -37,14 +37,14 @@ std::vector<LogStream> streams_to_read(const KubeJobSnapshot& sighting) {
     return streams;
 }
 
-/// Fills in what the pods of `original.job` have printed so far, or else why that cannot be had.
-/// `container` is the spec's, or empty.
+/// Sets `source.logs` to what the job's pods have printed so far, or else sets `no_logs_reason`.
+/// `container` is the spec's setting, and may be empty.
 void read_source_logs(const Connection& connection, const std::string& container,
-                      SourceJob& original) {
+                      SourceJob& source) {
     KubeClient api(connection);
-    const JobKind& kind = kind_of(original.job);
+    const JobKind& kind = kind_of(source.job);
     const std::string path = core_path(connection.name_space, "pods");
-    const std::string selector = kind.job_label + "=" + original.job["metadata"]["name"].text();
+    const std::string selector = kind.job_label + "=" + source.job["metadata"]["name"].text();
     const KubeResponse listed = await_with_retries(api, [&](KubeClient::Callback done) {
         api.list(path + "?labelSelector=" + url_escape(selector), std::move(done), "managedFields");
     });
@@ -52,14 +52,14 @@ void read_source_logs(const Connection& connection, const std::string& container
     for (const Json& pod : listed.body["items"].items()) {
         pods.push_back(&pod);
     }
-    const KubeJobSnapshot sighting =
-        take_snapshot(kind, original.job, pods, container, "", listed.date);
+    const KubeJobSnapshot snapshot =
+        take_snapshot(kind, source.job, pods, container, "", listed.date);
     std::optional<Fault> fault = listed.fault;
-    for (const LogStream& stream : streams_to_read(sighting)) {
+    for (const LogStream& stream : streams_to_read(snapshot)) {
         SourceJob::Log log{stream.name, ""};
         const std::string query = fmt::format("{}/{}/log?container={}", path,
-                                              url_escape(sighting.containers.at(stream.name).pod),
-                                              url_escape(sighting.containers.at(stream.name).name));
+                                              url_escape(snapshot.containers.at(stream.name).pod),
+                                              url_escape(snapshot.containers.at(stream.name).name));
         const KubeResponse reply = await_response(api, [&](KubeClient::Callback done) {
             api.stream(
                 query, [&](std::string_view bytes) { append_keeping_tail(log.text, bytes); },
@@ -68,15 +68,15 @@ void read_source_logs(const Connection& connection, const std::string& container
         if (reply.fault) {
             fault = reply.fault;
         } else {
-            original.logs.push_back(std::move(log));
+            source.logs.push_back(std::move(log));
         }
     }
-    const JobStatus& status = sighting.status;
-    original.succeeded = status.phase == JobStatus::Phase::ended && !status.failure &&
-                         !status.logs_missing && !fault;
-    if (original.logs.empty()) {
-        original.no_logs_reason = fault ? "the base job's log cannot be read: " + fault->message
-                                        : "the base job has no pod that has run";
+    const JobStatus& status = snapshot.status;
+    source.succeeded = status.phase == JobStatus::Phase::ended && !status.failure &&
+                       !status.logs_missing && !fault;
+    if (source.logs.empty()) {
+        source.no_logs_reason = fault ? "the base job's log cannot be read: " + fault->message
+                                      : "the base job has no pod that has run";
     }
 }
 
@@ -88,7 +88,7 @@ Json read_from_file(const fs::path& file, const JobKind* kind) {
     return parse_manifest(read_yaml_text(file), display_path(file), kind);
 }
 
-/// Throws unless the answer is the object, 403 or 404.
+/// Throws unless the request succeeds or the server answers 403 or 404.
 KubeResponse get_object(KubeClient& api, const std::string& path) {
     KubeResponse reply = await_with_retries(
         api, [&](KubeClient::Callback done) { api.send("GET", path, {}, std::move(done)); });
@@ -107,7 +107,8 @@ bool is_native_api_version(const Json& job) {
     });
 }
 
-/// A server may show one MPIJob through both APIs, and a TrainJob's JobSet has its name.
+/// One job can be found twice. A server may serve an MPIJob through both APIs, and a TrainJob has a
+/// JobSet of the same name.
 void add_unless_duplicate(Json job, std::vector<Json>& found) {
     for (Json& other : found) {
         const Json& uid = other["metadata"]["uid"];
@@ -158,8 +159,9 @@ Json read_from_cluster(const Connection& connection, const std::string& name, co
     return found[0];
 }
 
-/// Which of `patch_fields` a TrainJob has here. Its schema moves within one API version, so the job
-/// must show it, or else the server's schema, which every account may read.
+/// Returns the one of `patch_fields` that this server's TrainJob has. The field changed without a
+/// new API version, so ztune looks in the job, and then in the server's schema, which every account
+/// may read.
 std::string detect_patch_field(KubeClient& api, const Json& job) {
     const Strings fields = split(patch_fields, " ");
     const auto field_in = [&](const Json& spec) {
@@ -167,8 +169,8 @@ std::string detect_patch_field(KubeClient& api, const Json& job) {
             std::ranges::find_if(fields, [&](const std::string& one) { return spec.has(one); });
         return found != fields.end() ? *found : "";
     };
-    if (std::string own = field_in(job["spec"]); !own.empty()) {
-        return own;
+    if (std::string in_job = field_in(job["spec"]); !in_job.empty()) {
+        return in_job;
     }
     const KubeResponse reply = get_object(api, "/openapi/v3/apis/" + kind_of(job).api_version);
     const Json& schema =
@@ -176,7 +178,8 @@ std::string detect_patch_field(KubeClient& api, const Json& job) {
     return field_in(schema.at("/properties/spec/properties"));
 }
 
-/// Does nothing where the account may not read the runtime, or trials choose their own.
+/// Embeds a TrainJob's runtime in the base job. Does nothing if the account may not read the
+/// runtime, or if its name is a template.
 void read_runtime(const Connection& connection, BaseJob& base) {
     const Json& reference = base.job["spec"]["runtimeRef"];
     const std::string& name = reference["name"].text();
@@ -201,7 +204,7 @@ void read_runtime(const Connection& connection, BaseJob& base) {
     }
 }
 
-/// Null for any.
+/// Returns null if the spec allows any kind.
 const JobKind* configured_kind(const KubernetesSettings& settings) {
     const JobKind* const kind = find_kind(settings.kind);
     if (kind == nullptr && !settings.kind.empty()) {
@@ -222,18 +225,18 @@ Connection connect_to_base_namespace(const KubernetesSettings& settings, const J
 }
 
 SourceJob read_source_job(const KubernetesSettings& settings, bool with_logs) {
-    SourceJob original;
+    SourceJob source;
     if (!settings.file.empty()) {
-        original.job = read_from_file(settings.file, configured_kind(settings));
-        original.no_logs_reason = "the base job is a file";
-        return original;
+        source.job = read_from_file(settings.file, configured_kind(settings));
+        source.no_logs_reason = "the base job is a file";
+        return source;
     }
     const Connection connection = connect_to_base_namespace(settings, {});
-    original.job = read_from_cluster(connection, settings.name, configured_kind(settings));
+    source.job = read_from_cluster(connection, settings.name, configured_kind(settings));
     if (with_logs) {
-        read_source_logs(connection, settings.container, original);
+        read_source_logs(connection, settings.container, source);
     }
-    return original;
+    return source;
 }
 
 BaseJob KubernetesPlatform::load_base_job() const {

@@ -7,7 +7,7 @@
 
 namespace ztune::kube {
 
-/// To the namespace of the base job. `manifest` is null unless that is a file.
+/// Connects to the base job's namespace. `manifest` is null unless the base job is a file.
 Connection connect_to_base_namespace(const KubernetesSettings& settings, const Json& manifest);
 
 SourceJob read_source_job(const KubernetesSettings& settings, bool with_logs);

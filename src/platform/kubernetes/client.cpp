@@ -14,7 +14,7 @@ using namespace std::chrono_literals;
 using TransportError = HttpResponse::ErrorKind;
 
 constexpr std::size_t max_message_size = 2000;
-/// A new token can take a moment to reach its file, or the server.
+/// A new token can take a moment to reach its file or the server, so a refused request is retried.
 constexpr int max_auth_retries = 3;
 constexpr Duration max_retry_after = 5min;
 constexpr Duration plugin_poll_interval = 10ms;
@@ -24,7 +24,7 @@ constexpr std::size_t max_short_requests = 16;
 
 Fault::Kind classify_status(const KubeResponse& reply, const std::string& message) {
     const int status = reply.status;
-    // A redirect is a gateway's way to its login page.
+    // A redirect means that a gateway is sending the client to its login page.
     if (status == 401 || status == 407 || status / 100 == 3) {
         return Fault::Kind::credentials;
     }
@@ -38,7 +38,8 @@ Fault::Kind classify_status(const KubeResponse& reply, const std::string& messag
     if (status == 403 && contains(message, "exceeded quota")) {
         return Fault::Kind::over_quota;
     }
-    // Admission refuses with 403 too, but only RBAC says that someone "cannot" do a thing.
+    // Admission control also answers 403, but only RBAC's message says that a user "cannot" do
+    // something.
     const bool not_the_jobs_fault = contains(message, "\" cannot ") ||
                                     contains(message, "is being terminated") ||
                                     !reply.body.is_object();
@@ -61,7 +62,7 @@ Fault transport_fault(const HttpResponse& response, const std::string& server) {
 KubeResponse to_response(const HttpResponse& response, bool wants_json, const std::string& server,
                          std::string_view secret, std::string_view dropped) {
     KubeResponse reply{response.status, {}, {}, response.date.value_or(wall_time())};
-    std::string problem = "it is no object";
+    std::string problem = "the response is not a JSON object";
     try {
         reply.body = Json::parse(response.body, dropped);
     } catch (const Error& error) {
@@ -116,10 +117,10 @@ void KubeClient::send(const std::string& method, const std::string& path, const 
 
 KubeClient::RequestId KubeClient::stream(const std::string& path,
                                          std::function<void(std::string_view)> on_bytes,
-                                         Callback done, std::optional<Duration> lasts) {
+                                         Callback done, std::optional<Duration> long_poll_timeout) {
     Call& call = enqueue("GET", path, std::move(done));
     call.request.on_bytes = std::move(on_bytes);
-    call.request.long_poll_timeout = lasts;
+    call.request.long_poll_timeout = long_poll_timeout;
     return call.id;
 }
 
@@ -141,10 +142,10 @@ void KubeClient::next_page(const std::string& path, KubeResponse so_far, int pag
     const std::string token = so_far.body["metadata"]["continue"].text();
     auto on_page = [this, path, earlier = std::make_shared<KubeResponse>(std::move(so_far)), pages,
                     dropped, done = std::move(done)](KubeResponse page) mutable {
-        // Taken for an empty list, this would say that every job was deleted.
+        // Treating such a response as an empty list would make every job look deleted.
         if (!page.fault && (!page.body.has("items") || pages == max_pages)) {
             page.fault = {Fault::Kind::transient,
-                          connection_.server + " did not send a whole list"};
+                          connection_.server + " did not send a complete list"};
         }
         if (!page.fault) {
             Json items = std::move(earlier->body.member("items"));
@@ -164,14 +165,14 @@ void KubeClient::next_page(const std::string& path, KubeResponse so_far, int pag
         .dropped_keys = dropped;
 }
 
-void KubeClient::start(Call call, const ClientAuth& identity) {
+void KubeClient::start(Call call, const ClientAuth& auth) {
     HttpRequest request = call.request;
-    request.certificate = identity.certificate;
-    request.key = identity.key;
-    if (!identity.authorization.empty()) {
-        request.headers.push_back("Authorization: " + identity.authorization);
+    request.certificate = auth.certificate;
+    request.key = auth.key;
+    if (!auth.authorization.empty()) {
+        request.headers.push_back("Authorization: " + auth.authorization);
     }
-    const std::string secret = identity.authorization.substr(identity.authorization.find(' ') + 1);
+    const std::string secret = auth.authorization.substr(auth.authorization.find(' ') + 1);
     const RequestId id = call.id;
     if (!request.long_poll_timeout) {
         short_requests_.insert(id);
@@ -180,22 +181,22 @@ void KubeClient::start(Call call, const ClientAuth& identity) {
                         generation =
                             credentials_.generation()](const HttpResponse& response) mutable {
         short_requests_.erase(call.id);
-        // Only a 401 says for sure that the request was not carried out.
-        const bool again =
+        // Only a 401 guarantees that the request was not carried out.
+        const bool should_retry =
             response.status == 401 ||
             (response.error_kind == TransportError::refused && call.request.method != "POST");
-        if (again && call.auth_retries < max_auth_retries) {
+        if (should_retry && call.auth_retries < max_auth_retries) {
             credentials_.invalidate(generation);
             call.not_before = Clock::now() + call.auth_retries++ * 1s;
             queued_.push_back(std::move(call));
             return;
         }
         if (!response.ok() && response.retry_after > 0s) {
-            const Duration quiet = std::min(response.retry_after, max_retry_after);
-            retry_after_ = std::max(retry_after_, Clock::now() + quiet);
-            if (quiet >= 10s) {
+            const Duration pause = std::min(response.retry_after, max_retry_after);
+            retry_after_ = std::max(retry_after_, Clock::now() + pause);
+            if (pause >= 10s) {
                 log_note(fmt::format("{} is busy, and asks for a pause of {}", connection_.server,
-                                     format_duration(quiet)));
+                                     format_duration(pause)));
             }
         }
         call.done(to_response(response, !call.request.on_bytes, connection_.server, secret,
@@ -205,22 +206,23 @@ void KubeClient::start(Call call, const ClientAuth& identity) {
 }
 
 void KubeClient::fail_queued(const Fault& fault) {
-    const auto tell = [calls = std::exchange(queued_, {})](const Fault& cause) {
+    const auto fail_calls = [calls = std::exchange(queued_, {})](const Fault& cause) {
         for (const Call& call : calls) {
             call.done({0, {}, cause, {}});
         }
     };
     if (credentials_.generation() == 0) {
-        tell(fault);
+        fail_calls(fault);
         return;
     }
-    // A plugin that has worked fails for as long as the network is down, which is only an outage.
+    // A plugin that worked before also fails while the network is down. A probe of the server
+    // distinguishes such an outage from bad credentials.
     HttpRequest probe;
     probe.method = "GET";
     probe.url = connection_.server + "/version";
-    http_.start(std::move(probe), [this, tell, fault](const HttpResponse& response) {
+    http_.start(std::move(probe), [this, fail_calls, fault](const HttpResponse& response) {
         const bool down = response.status == 0 && response.error_kind == TransportError::transient;
-        tell(down ? transport_fault(response, connection_.server) : fault);
+        fail_calls(down ? transport_fault(response, connection_.server) : fault);
     });
 }
 
@@ -237,17 +239,17 @@ Duration KubeClient::start_queued() {
             ++call;
             continue;
         }
-        const ClientAuth* identity = nullptr;
+        const ClientAuth* auth = nullptr;
         try {
-            identity = credentials_.current_auth();
+            auth = credentials_.current_auth();
         } catch (const Error& error) {
             fail_queued({Fault::Kind::credentials, error.what()});
             return 0s;
         }
-        if (identity == nullptr) {
+        if (auth == nullptr) {
             return plugin_poll_interval;
         }
-        start(std::move(*call), *identity);
+        start(std::move(*call), *auth);
         call = queued_.erase(call);
     }
     return soonest;
@@ -270,11 +272,12 @@ KubeResponse await_response(KubeClient& api, const RequestStarter& request) {
 KubeResponse await_with_retries(KubeClient& api, const RequestStarter& request) {
     Backoff backoff(static_cast<std::uint64_t>(current_time().time_since_epoch().count()));
     for (const auto start = Clock::now();; sleep_until_signal(backoff.next())) {
-        const auto asked = Clock::now();
+        const auto sent_at = Clock::now();
         KubeResponse reply = await_response(api, request);
-        // No job is out yet, so whoever is not on the cluster's network is told soon.
-        const Duration patience = reply.status == 0 ? 2s : 30s;
-        if (!reply.fault || !reply.fault->is_transient() || asked - start > patience) {
+        // No job has been submitted yet, so a user who cannot reach the cluster should find out
+        // quickly.
+        const Duration retry_window = reply.status == 0 ? 2s : 30s;
+        if (!reply.fault || !reply.fault->is_transient() || sent_at - start > retry_window) {
             return reply;
         }
     }

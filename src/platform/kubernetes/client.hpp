@@ -10,33 +10,33 @@ namespace ztune::kube {
 
 /// The API server's answer to one request.
 struct KubeResponse {
-    /// 0 where there was no answer.
+    /// The HTTP status, or 0 if there was no response.
     int status = 0;
     Json body;
-    /// Set unless the request succeeded.
+    /// The fault, if the request failed.
     std::optional<Fault> fault;
-    /// The server's clock.
+    /// The time of the response by the server's clock.
     Time date;
 };
 
-/// Requests to one API server. They wait for fresh credentials and for the end of a Retry-After,
-/// and are sent again with new credentials after a 401. Callbacks come from `poll`.
+/// Sends asynchronous requests to one API server. A request waits for valid credentials and for any
+/// Retry-After delay, and is resent with new credentials after a 401. Callbacks run inside `poll`.
 class KubeClient {
 public:
     using Callback = std::function<void(KubeResponse)>;
-    /// Names a request; never 0.
+    /// A valid id is never 0.
     using RequestId = std::uint64_t;
 
     explicit KubeClient(Connection connection);
 
     void send(const std::string& method, const std::string& path, const Json& body, Callback done);
-    /// Gets all the pages of a list as one, without the `dropped` keys of `Json::parse`. `path` has
-    /// a query.
+    /// Gets all the pages of a list as one response. `path` must already have a query string.
+    /// `dropped` is as in `Json::parse`.
     void list(const std::string& path, Callback done, std::string_view dropped = {});
-    /// Gets a text, such as a log, piece by piece. `lasts` is as in `HttpRequest`.
+    /// Gets a text, such as a log, in chunks. `long_poll_timeout` is as in `HttpRequest`.
     RequestId stream(const std::string& path, std::function<void(std::string_view)> on_bytes,
-                     Callback done, std::optional<Duration> lasts = {});
-    /// No more callbacks come for the request, if it is under way. The id becomes 0.
+                     Callback done, std::optional<Duration> long_poll_timeout = {});
+    /// Cancels the request, so that its callbacks no longer run, and sets `id` to 0.
     void cancel(RequestId& id);
     void poll(Duration longest);
 
@@ -55,31 +55,31 @@ private:
     Call& enqueue(const std::string& method, const std::string& path, Callback done);
     void next_page(const std::string& path, KubeResponse so_far, int pages, Callback done,
                    std::string_view dropped);
-    /// Starts the calls that can start, and says how soon to look at the others again.
+    /// Starts the calls that are ready, and returns how soon to check the others.
     Duration start_queued();
-    /// Answers the calls that wait, for which there are no credentials.
+    /// Fails all queued calls, because no credentials are available.
     void fail_queued(const Fault& fault);
-    void start(Call call, const ClientAuth& identity);
+    void start(Call call, const ClientAuth& auth);
 
     Connection connection_;
     CredentialProvider credentials_;
     HttpClient http_;
     std::list<Call> queued_;
-    /// The requests under way that are soon answered, and whose number is limited.
+    /// The requests in flight that are not long polls. Their number is limited.
     std::set<RequestId> short_requests_;
-    /// Those whose answers are still wanted.
+    /// The requests that have neither finished nor been cancelled.
     std::set<RequestId> active_;
     RequestId last_id_ = 0;
     Clock::time_point retry_after_;
 };
 
-/// Starts one request with the callback that it is given.
+/// A function that starts one request with the given callback.
 using RequestStarter = std::function<void(KubeClient::Callback)>;
 
-/// Waits for the reply, for a command that has nothing else to do.
+/// Blocks until the response arrives.
 KubeResponse await_response(KubeClient& api, const RequestStarter& request);
 
-/// The same, but it asks again for a short while after a passing fault.
+/// Works like `await_response`, but retries for a short time after a transient fault.
 KubeResponse await_with_retries(KubeClient& api, const RequestStarter& request);
 
 /// Sends one idempotent request through `await_with_retries`. Throws `Unavailable` if the fault is

@@ -44,7 +44,8 @@ Json without_keys(const Json& map, const Strings& patterns) {
     return kept;
 }
 
-/// Built from an allow-list: everything else in metadata is the server's or the original's.
+/// Keeps only labels and annotations. All other metadata belongs to the server or to the source
+/// job.
 Json copyable_metadata(const Json& metadata, const Strings& labels) {
     Json kept = Json::object();
     for (const auto& [key, dropped] :
@@ -70,7 +71,8 @@ void stringify_metadata(Json& metadata) {
     stringify_values(metadata, "annotations");
 }
 
-/// A template can leave a number where the server takes only text.
+/// Converts numbers to strings in the fields where the server accepts only strings. A template can
+/// produce such numbers.
 void stringify_fields(const JobKind& kind, Json& job) {
     for (const ReplicaSpec& replica : replicas_of(kind, job)) {
         Json& pod = job.ensure(replica.pointer).member("template");
@@ -96,7 +98,8 @@ void detach_rendezvous(Json& job) {
     }
 }
 
-/// What an elastic job shares with the original goes; `with_identity` gives it its own.
+/// Removes the rendezvous and the size range of an elastic job. `add_identity` sets new ones for
+/// each trial.
 void detach_elastic(Json& job, Strings& changes) {
     if (job.at(elastic_policy_pointer).is_null()) {
         return;
@@ -125,24 +128,24 @@ void set_elastic_identity(const JobKind& kind, Json& job, const std::string& nam
     }
 }
 
-/// A launcher that is not restarted must not start before its workers. A gang scheduler sees to
-/// that by itself, and would wait for ever for a launcher that is held back.
+/// Makes the launcher wait for its workers, since it is not restarted if it starts too early. A
+/// gang scheduler already ensures this, and would wait for ever for a delayed launcher.
 void delay_launcher(const JobKind& kind, Json& job, const Json& fields, Strings& changes) {
     constexpr std::string_view pointer = "/spec/launcherCreationPolicy";
     const Json wanted = "WaitForWorkersReady";
-    const bool ganged =
+    const bool gang_scheduled =
         !job.at("/spec/runPolicy/schedulingPolicy").is_null() ||
         std::ranges::any_of(replicas_of(kind, job), [&](const ReplicaSpec& replica) {
             const Json& pod = job.at(replica.pointer)["template"]["spec"];
             return !one_of(pod["schedulerName"].text(), {"", "default-scheduler"});
         });
-    if (std::ranges::any_of(kind.roles, &JobKind::Role::uses_batch_job) && !ganged &&
+    if (std::ranges::any_of(kind.roles, &JobKind::Role::uses_batch_job) && !gang_scheduled &&
         std::exchange(job.ensure(pointer), wanted) != wanted && !fields.has(pointer)) {
         changes.push_back("launcherCreationPolicy: " + wanted.text());
     }
 }
 
-/// Writes out a pointer for each item of the list that `#` stands for.
+/// Returns one pointer for each item of the list that `#` stands for.
 Strings expand_item_pointers(const Json& job, const std::string& pointer) {
     const std::size_t at = pointer.find("/#/");
     if (at == std::string::npos) {
@@ -155,7 +158,7 @@ Strings expand_item_pointers(const Json& job, const std::string& pointer) {
     return pointers;
 }
 
-/// The kind's overrides that the job does not meet, with their pointers written out.
+/// Returns the kind's overrides that the job does not satisfy, with their wildcards expanded.
 std::vector<JobKind::Override> unmet_overrides(const JobKind& kind, const Json& job) {
     std::vector<JobKind::Override> unmet;
     const std::vector<ReplicaSpec> replicas = replicas_of(kind, job);
@@ -176,7 +179,7 @@ std::vector<JobKind::Override> unmet_overrides(const JobKind& kind, const Json& 
     return unmet;
 }
 
-/// The pointer to the Job template that a JobSet's replica is the spec of.
+/// Returns the pointer to the Job template that contains a JobSet replica's spec.
 std::string job_template_pointer(const ReplicaSpec& replica) {
     return replica.pointer.substr(0, replica.pointer.rfind('/'));
 }
@@ -188,8 +191,9 @@ void warn_of_subdomain(const JobKind& kind, Json job, Strings& warnings) {
                                        subdomain.text()));
     }
     if (kind.shape == JobKind::Shape::single && rename_pod_hostnames(kind, job, "", "")) {
-        warnings.emplace_back("the Job's pods find each other through a Service, which must also "
-                              "select the pods of trials, and so not go by the job's name");
+        warnings.emplace_back(
+            "the Job's pods find each other through a Service; it must also select the trials' "
+            "pods, so its selector must not use the job's name");
     }
 }
 
@@ -208,7 +212,7 @@ Json strip_identity(const JobKind& kind, const Json& job) {
     clone.erase_at("/spec/selector");
     clone.erase_at("/spec/manualSelector");
     if (job.at("/spec/network/subdomain") == clone["metadata"]["name"]) {
-        clone.erase_at("/spec/network/subdomain"); // by default it is the job's name
+        clone.erase_at("/spec/network/subdomain"); // the default subdomain is the job's name
     }
     if (kind.shape == JobKind::Shape::runtime) {
         drop_foreign_patches(job, clone);
@@ -255,7 +259,8 @@ Strings apply_trial_overrides(const JobKind& kind, Json& job, const Json& fields
 }
 
 bool satisfies_overrides(const JobKind& kind, const Json& job) {
-    // A field that was removed can come back, as a default or from a queue.
+    // An override that removes a field is not checked, because a default or a queue can restore the
+    // field.
     return std::ranges::all_of(unmet_overrides(kind, job), &Json::is_null,
                                &JobKind::Override::value);
 }

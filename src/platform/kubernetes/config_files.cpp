@@ -8,7 +8,7 @@ namespace {
 
 constexpr std::string_view files_volume_name = "ztune-files";
 
-/// A base job that was once a trial has such an item already.
+/// Adds the item and removes any earlier one, which a base job has if it was once a trial.
 void replace_files_item(Json& list, Json item) {
     std::erase_if(list.items(),
                   [](const Json& one) { return one["name"].text() == files_volume_name; });
@@ -39,7 +39,7 @@ void mount_in_pod(Json& spec, const std::string& config_map) {
     }
 }
 
-/// A patch reaches a runtime's containers by their names.
+/// Adds the runtime's containers to the patch, which must refer to each one by name.
 void add_container_names(const Json& pod, Json& patch) {
     for (const std::string_view list : {"containers", "initContainers"}) {
         for (const Json& container : pod[list].items()) {

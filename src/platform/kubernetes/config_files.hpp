@@ -4,7 +4,7 @@
 
 namespace ztune::kube {
 
-/// Where a trial's containers find its rendered files.
+/// The folder in which a trial's containers find its rendered files.
 constexpr std::string_view files_folder = "/ztune/files";
 
 inline std::string config_map_name(const std::string& job) {

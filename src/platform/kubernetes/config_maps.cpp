@@ -6,14 +6,15 @@
 namespace ztune::kube {
 namespace {
 
-/// Stands for each key of a ConfigMap, until that has been read.
+/// A placeholder for all the keys of a ConfigMap that has not been read yet.
 constexpr std::string_view all_keys = "*";
 
 std::string config_map_of(const std::string& path) {
     return path.substr(0, path.find('/'));
 }
 
-/// Finds the parts of ConfigMaps that a job's program gets. A sidecar's own do not count.
+/// Finds the ConfigMap entries that a job's program receives. Entries that only a sidecar uses are
+/// left out.
 class ConfigMapReferences {
 public:
     ConfigMapReferences(const Json& job, std::string container)
@@ -95,15 +96,16 @@ private:
     std::set<std::string> paths_;
 };
 
-/// A cluster renews its certificates by itself, and they change no result.
+/// Certificates are not tracked as inputs, because a cluster renews them and they do not affect
+/// results.
 bool is_certificate(std::string_view path) {
     return path.ends_with(".crt") || path.ends_with(".pem");
 }
 
 class ConfigMapReader : public InputReader {
 public:
-    ConfigMapReader(KubernetesSettings settings, Json place)
-        : settings_(std::move(settings)), location_(std::move(place)) {}
+    ConfigMapReader(KubernetesSettings settings, Json location)
+        : settings_(std::move(settings)), location_(std::move(location)) {}
 
     Files read(const Strings& paths) override {
         for (const std::string& name : config_maps_of(paths)) {
@@ -225,7 +227,7 @@ private:
 
     KubernetesSettings settings_;
     Json location_;
-    /// The ConfigMaps as they were last seen. One that does not exist has no entries.
+    /// The last known content of each ConfigMap. A ConfigMap that does not exist has no entries.
     std::map<std::string, Entries> maps_;
     std::set<std::string> forbidden_;
     int in_flight_ = 0;

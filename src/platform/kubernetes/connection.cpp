@@ -15,7 +15,7 @@ Strings kubeconfig_paths(const fs::path& file) {
     return paths.empty() ? Strings{resolve_path("", "~/.kube/config").string()} : paths;
 }
 
-/// The service account of the pod that ztune runs in.
+/// Returns a connection that uses the service account of the pod in which ztune runs, if any.
 std::optional<Connection> in_cluster_connection() {
     const fs::path folder = "/var/run/secrets/kubernetes.io/serviceaccount";
     const std::string host = getenv_or_empty("KUBERNETES_SERVICE_HOST");
@@ -39,7 +39,8 @@ std::optional<Connection> in_cluster_connection() {
 } // namespace
 
 Json Connection::location() const {
-    // The same authority is saved with and without a last line end, or with CRLF.
+    // Whitespace is removed, because one certificate may be saved with CRLF or without a final
+    // newline.
     const std::string authority = join(split(route.ca_pem, " \r\n"), "");
     return Json::object(
         {{"server", server},
@@ -59,43 +60,44 @@ Connection connect(const fs::path& file, const std::string& context) {
     return config.connect(context);
 }
 
-Connection reconnect(const fs::path& file, const Json& place) {
-    const auto there = [&](Connection connection) {
-        connection.name_space = place["namespace"].text();
+Connection reconnect(const fs::path& file, const Json& location) {
+    const auto with_namespace = [&](Connection connection) {
+        connection.name_space = location["namespace"].text();
         return connection;
     };
     std::optional<Connection> same_address;
-    for (const Strings& paths : {kubeconfig_paths(file), place["files"].texts()}) {
+    for (const Strings& paths : {kubeconfig_paths(file), location["files"].texts()}) {
         const Kubeconfig config(paths);
-        if (const auto context = config.context_for(place)) {
-            const Connection found = there(config.connect(*context));
-            if (found.location()["cluster"] == place["cluster"]) {
+        if (const auto context = config.context_for(location)) {
+            const Connection found = with_namespace(config.connect(*context));
+            if (found.location()["cluster"] == location["cluster"]) {
                 return found;
             }
             same_address = same_address.value_or(found);
         }
     }
-    // A cluster can change its authority, but a port on this machine can lead to another cluster.
+    // A cluster can change its certificate authority, so the same address is enough. A loopback
+    // address is not, because a local port can be forwarded to another cluster.
     if (same_address && !is_loopback(parse_url(same_address->server).value_or(Url{}).host)) {
         return *same_address;
     }
-    if (const auto own = in_cluster_connection();
-        own && own->location()["cluster"] == place["cluster"]) {
-        return there(*own);
+    if (const auto in_cluster = in_cluster_connection();
+        in_cluster && in_cluster->location()["cluster"] == location["cluster"]) {
+        return with_namespace(*in_cluster);
     }
-    const std::string& context = place["context"].text();
+    const std::string& context = location["context"].text();
     fail("this study runs on the cluster at {}{}, and no kubeconfig here leads there; set "
          "KUBECONFIG to one that does",
-         place["server"].text(), context.empty() ? "" : " (context '" + context + "')");
+         location["server"].text(), context.empty() ? "" : " (context '" + context + "')");
 }
 
 AuthInfo reload_user(const Connection& connection) {
     if (connection.files.empty()) {
         return connection.user;
     }
-    const Connection now = Kubeconfig(connection.files).connect(connection.context);
+    const Connection reloaded = Kubeconfig(connection.files).connect(connection.context);
     // Another cluster's credentials are never sent to this one.
-    return now.server == connection.server ? now.user : connection.user;
+    return reloaded.server == connection.server ? reloaded.user : connection.user;
 }
 
 } // namespace ztune::kube

@@ -18,11 +18,11 @@ struct ExecPlugin {
     std::map<std::string, std::string> env;
     std::string install_hint;
     InteractiveMode interactive_mode = InteractiveMode::if_available;
-    /// What it is told of the cluster; null unless it asks.
+    /// The cluster information for the plugin. It is null unless `provideClusterInfo` is set.
     Json cluster;
 };
 
-/// What a request shows to say who makes it.
+/// The credentials that authenticate a request.
 struct ClientAuth {
     /// The value of the Authorization header.
     std::string authorization;
@@ -30,40 +30,42 @@ struct ClientAuth {
     std::string key;
 };
 
-/// Where an identity comes from.
+/// The sources of a user's credentials.
 struct AuthInfo {
     ClientAuth auth;
-    /// Holds a token, which something else replaces now and then.
+    /// A file that holds a token, which another program replaces from time to time.
     std::filesystem::path token_file;
     std::optional<ExecPlugin> plugin;
 };
 
-/// How to reach one cluster as one user.
+/// The settings needed to reach one cluster as one user.
 struct Connection {
     std::string server;
     ConnectionOptions route;
     AuthInfo user;
-    /// The headers that make the user act as another.
+    /// The HTTP headers that impersonate another user.
     Strings impersonation;
-    /// Empty inside the cluster.
+    /// The kubeconfig context, which is empty for an in-cluster connection.
     std::string context;
     std::string name_space;
-    /// The kubeconfig files that it was read from.
+    /// The kubeconfig files from which the connection was read.
     Strings files;
 
-    /// Enough to find the cluster again, with no credentials. `cluster` stands for its certificate
-    /// authority, which outlasts a change of address.
+    /// Returns what `reconnect` needs to find the cluster again, without any credentials. The
+    /// member `cluster` identifies the certificate authority, which survives a change of address.
     [[nodiscard]] Json location() const;
 };
 
-/// From the kubeconfig `file`, else KUBECONFIG, else ~/.kube/config, else this pod's own account.
-/// Either argument may be empty. Throws `Error`.
+/// Connects using the first available of `file`, KUBECONFIG, ~/.kube/config and this pod's service
+/// account. Either argument may be empty. Throws `Error`.
 Connection connect(const std::filesystem::path& file, const std::string& context);
 
-/// To the cluster of an earlier `place()`, whichever context is current now. Throws `Error`.
-Connection reconnect(const std::filesystem::path& file, const Json& place);
+/// Connects to the cluster of an earlier `location()`, regardless of the current context. Throws
+/// `Error`.
+Connection reconnect(const std::filesystem::path& file, const Json& location);
 
-/// The connection's user as its files now have it, after a new login, say. Throws `Error`.
+/// Reads the connection's user from the kubeconfig again, as is needed after a new login. Throws
+/// `Error`.
 AuthInfo reload_user(const Connection& connection);
 
 } // namespace ztune::kube

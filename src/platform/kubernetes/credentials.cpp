@@ -13,11 +13,12 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration plugin_timeout = 1min;
-/// Someone may be logging in.
+/// This timeout is long because a person may be logging in.
 constexpr Duration interactive_plugin_timeout = 10min;
 constexpr std::size_t max_plugin_output = std::size_t{1} << 20U;
 
-/// A process in the background is stopped if it reads the terminal.
+/// Returns whether ztune is in the terminal's foreground. A background process is stopped if it
+/// reads the terminal.
 bool has_terminal() {
     return ::tcgetpgrp(STDIN_FILENO) == ::getpgrp();
 }
@@ -27,43 +28,45 @@ ExecCredential parse_exec_credential(const Json& reply, const std::string& api_v
         fail("it did not print an ExecCredential of {}, as the kubeconfig asks", api_version);
     }
     const Json& status = reply["status"];
-    ExecCredential grant{
+    ExecCredential credential{
         {"", status["clientCertificateData"].text(), status["clientKeyData"].text()},
         parse_time(status["expirationTimestamp"].text())};
-    ClientAuth& identity = grant.auth;
+    ClientAuth& auth = credential.auth;
     if (!status["token"].text().empty()) {
-        identity.authorization = bearer_header(status["token"].text());
+        auth.authorization = bearer_header(status["token"].text());
     }
-    if (identity.certificate.empty() != identity.key.empty() ||
-        (identity.authorization.empty() && identity.key.empty())) {
+    if (auth.certificate.empty() != auth.key.empty() ||
+        (auth.authorization.empty() && auth.key.empty())) {
         fail("it printed neither a token, nor a certificate with its key");
     }
-    return grant;
+    return credential;
 }
 
-/// Credentials are renewed halfway through their life, or this long before its end.
+/// Credentials are renewed this long before they expire, or halfway through their lifetime if that
+/// is later.
 constexpr Duration max_renewal_margin = 1min;
 constexpr Duration min_token_lifetime = 500ms;
-/// For credentials that seem to have expired already, as when a clock is wrong.
+/// The assumed lifetime of credentials that seem to have expired already, as when a clock is wrong.
 constexpr Duration expired_token_lifetime = 5s;
 constexpr Duration token_file_interval = 1s;
-/// A plugin that has worked may only lack the network, as when a laptop wakes.
+/// A plugin that worked before is retried, because the network may be briefly down, as when a
+/// laptop wakes.
 constexpr int max_plugin_failures = 4;
 constexpr Duration initial_plugin_backoff = 500ms;
-/// A plugin that fails so slowly is waiting for a person, and is not asked again.
+/// A plugin that takes this long to fail was waiting for a person, so it is not retried.
 constexpr Duration slow_plugin_failure = 30s;
 
-/// What a plugin last gave this process for a server. Each part of ztune has a connection of its
-/// own, and a plugin may prompt, so a new connection starts with this.
+/// Returns the credential that this plugin last produced for the server. Several parts of ztune
+/// open connections, and sharing the credential avoids repeated prompts.
 std::optional<ExecCredential>& cached_credential(const std::string& server,
                                                  const ExecPlugin& plugin) {
-    static std::map<Strings, std::optional<ExecCredential>> grants;
+    static std::map<Strings, std::optional<ExecCredential>> credentials;
     Strings key = plugin.arguments;
     key.insert(key.end(), {server, plugin.command});
     for (const auto& [name, value] : plugin.env) {
         key.push_back(name + "=" + value);
     }
-    return grants[key];
+    return credentials[key];
 }
 
 } // namespace
@@ -134,17 +137,18 @@ void CredentialProvider::renew() {
         return;
     }
     if (!user_.plugin) {
-        ExecCredential grant{user_.auth, {}};
+        ExecCredential credential{user_.auth, {}};
         if (!user_.token_file.empty()) {
             try {
-                grant.auth.authorization = bearer_header(read_credential_file(user_.token_file));
+                credential.auth.authorization =
+                    bearer_header(read_credential_file(user_.token_file));
             } catch (const Error& error) {
-                if (grant.auth.authorization.empty()) {
+                if (credential.auth.authorization.empty()) {
                     fail("tokenFile {}: {}", user_.token_file.string(), error.what());
                 }
             }
         }
-        set_credential(std::move(grant));
+        set_credential(std::move(credential));
     } else if (!plugin_) {
         const std::optional<ExecCredential>& last =
             cached_credential(connection_->server, *user_.plugin);
@@ -159,23 +163,24 @@ void CredentialProvider::renew() {
     } else {
         poll_plugin();
         if (const auto result = std::exchange(plugin_result_, {})) {
-            const ExecCredential grant = read_exec_credential(*user_.plugin, *result);
-            cached_credential(connection_->server, *user_.plugin) = grant;
-            set_credential(grant);
+            const ExecCredential credential = read_exec_credential(*user_.plugin, *result);
+            cached_credential(connection_->server, *user_.plugin) = credential;
+            set_credential(credential);
         }
     }
 }
 
-void CredentialProvider::set_credential(ExecCredential grant) {
+void CredentialProvider::set_credential(ExecCredential credential) {
     const Time now = wall_time();
     renew_at_ = user_.token_file.empty() ? Time::max() : now + token_file_interval;
-    if (grant.expires) {
-        const Duration life = *grant.expires > now ? *grant.expires - now : expired_token_lifetime;
-        grant.expires = now + std::max(life, min_token_lifetime);
-        renew_at_ =
-            now + std::max(life - std::min(life / 2, max_renewal_margin), min_token_lifetime);
+    if (credential.expires) {
+        const Duration lifetime =
+            *credential.expires > now ? *credential.expires - now : expired_token_lifetime;
+        credential.expires = now + std::max(lifetime, min_token_lifetime);
+        renew_at_ = now + std::max(lifetime - std::min(lifetime / 2, max_renewal_margin),
+                                   min_token_lifetime);
     }
-    credential_ = std::move(grant);
+    credential_ = std::move(credential);
     plugin_.reset();
     failures_ = 0;
     ++generation_;

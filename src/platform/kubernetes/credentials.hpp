@@ -7,49 +7,51 @@
 
 namespace ztune::kube {
 
-/// An identity for a time.
+/// Credentials with an optional expiry time.
 struct ExecCredential {
     ClientAuth auth;
     std::optional<Time> expires;
 };
 
-/// Throws `Error` if it cannot be run.
+/// Throws `Error` if the plugin cannot be started.
 std::unique_ptr<Subprocess> start_plugin(const ExecPlugin& plugin);
 
-/// Throws `Error`, with nothing of the output in it, unless the plugin gave credentials.
+/// Throws `Error` unless the plugin printed credentials. The message never includes the plugin's
+/// output.
 ExecCredential read_exec_credential(const ExecPlugin& plugin, const Subprocess::Result& result);
 
-/// Keeps a user's identity fresh. It never waits: a plugin runs while the caller does.
+/// Keeps a user's credentials valid. It never blocks, because a plugin runs in the background.
 class CredentialProvider {
 public:
-    /// The connection must outlive this.
+    /// The connection must outlive this object.
     explicit CredentialProvider(const Connection& connection)
         : connection_(&connection), user_(connection.user) {}
 
-    /// Null while it is being renewed; ask again soon. Throws `Error` when it cannot be.
+    /// Returns null while the credentials are being renewed, and the caller should then retry soon.
+    /// Throws `Error` if renewal fails.
     const ClientAuth* current_auth();
-    /// Notices that a plugin has ended, also while nobody asks for the identity.
+    /// Collects the result of a plugin that has exited, even when no request needs credentials.
     void poll_plugin();
 
-    /// Counts the renewals.
+    /// Returns the number of renewals so far.
     [[nodiscard]] int generation() const { return generation_; }
-    /// The server refused that generation's identity.
+    /// Discards that generation's credentials, which the server has refused.
     void invalidate(int generation);
 
 private:
     void renew();
-    void set_credential(ExecCredential grant);
-    /// Throws it on, unless there is reason to try again.
+    void set_credential(ExecCredential credential);
+    /// Rethrows the error, unless a retry makes sense.
     void handle_failure(const Error& error);
 
     const Connection* connection_;
     AuthInfo user_;
     std::optional<ExecCredential> credential_;
     int generation_ = 0;
-    /// By the wall clock, which runs on while a laptop sleeps.
+    /// This uses the wall clock, which keeps running while a laptop sleeps.
     Time renew_at_;
     int failures_ = 0;
-    /// A plugin may prompt.
+    /// Hides the footer while a plugin runs, because the plugin may prompt.
     std::optional<FooterPause> terminal_guard_;
     std::unique_ptr<Subprocess> plugin_;
     std::optional<Subprocess::Result> plugin_result_;

@@ -22,7 +22,8 @@ std::optional<Duration> min_duration(std::optional<Duration> a, std::optional<Du
     return a && b ? std::min(a, b) : std::max(a, b);
 }
 
-/// Removes a valid deadline and returns it. The server refuses any other with a clear message.
+/// Removes a valid deadline and returns it. An invalid one stays, so that the server rejects it
+/// with a clear message.
 std::optional<Duration> extract_deadline(Json& job, const std::string& pointer) {
     const auto deadline = pointer.empty() ? std::nullopt : parse_seconds(job.at(pointer));
     if (deadline) {
@@ -31,8 +32,8 @@ std::optional<Duration> extract_deadline(Json& job, const std::string& pointer) 
     return deadline;
 }
 
-/// Runs a copy of the operator's waiting container until it succeeds, so that the original, which
-/// comes after it, finds the leading pod at once.
+/// Adds an init container that repeats the operator's wait for the leader until it succeeds. The
+/// operator's container runs next, and finds the leader at once.
 void add_unlimited_wait(const JobKind& kind, Json& job, const Json& pod) {
     const std::vector<Json>& containers = pod["spec"]["initContainers"].items();
     const auto original = std::ranges::find(containers, kind.leader_wait_container,
@@ -65,7 +66,7 @@ void add_unlimited_wait(const JobKind& kind, Json& job, const Json& pod) {
     }
 }
 
-/// Trainer has had the field since 2.2, the release that also brought `runtimePatches`.
+/// Trainer 2.2 added both `activeDeadlineSeconds` and `runtimePatches`.
 bool supports_train_job_deadline(const Json& job) {
     return job["spec"].has("runtimePatches") ||
            runtime_outline(job)["patchField"].text() == "runtimePatches";
@@ -93,17 +94,17 @@ std::optional<Duration> time_limit_of(const Json& job) {
 void set_deadlines(const JobKind& kind, Json& job, std::optional<Duration> timeout,
                    const StartAllowance& allowance) {
     add_unlimited_wait(kind, job, allowance.leader_wait_pod);
-    const auto own = extract_deadline(job, kind.deadline_field);
+    const auto base_deadline = extract_deadline(job, kind.deadline_field);
     for (const auto& [key, value] :
-         {std::pair(timeout_annotation, timeout), std::pair(deadline_annotation, own)}) {
+         {std::pair(timeout_annotation, timeout), std::pair(deadline_annotation, base_deadline)}) {
         if (value) {
             job.ensure("/metadata/annotations").member(key) = std::to_string(ceil_seconds(*value));
         }
     }
     const auto limit = time_limit_of(job);
-    // A TrainJob cannot change its pods' deadline, so it keeps one for the job as a whole.
+    // A TrainJob cannot set its pods' deadlines, so it gets a job-level deadline.
     if (kind.shape == JobKind::Shape::runtime && limit &&
-        (own || supports_train_job_deadline(job))) {
+        (base_deadline || supports_train_job_deadline(job))) {
         job.ensure(kind.deadline_field) = ceil_seconds(*limit + allowance.time);
     }
     const std::vector<PodGroup> groups = layout_of(kind, job).groups;
@@ -115,8 +116,9 @@ void set_deadlines(const JobKind& kind, Json& job, std::optional<Duration> timeo
             min_duration(extract_deadline(job, child_pointer(replica.pointer, deadline_field)),
                          parse_seconds(job.at(pointer)));
         const auto group = std::ranges::find(groups, lower(replica.role), &PodGroup::role);
-        const bool prepares = group != groups.end() && group->purpose == PodPurpose::initializer;
-        if (limit && !prepares && (!deadline || deadline > limit)) {
+        const bool is_initializer =
+            group != groups.end() && group->purpose == PodPurpose::initializer;
+        if (limit && !is_initializer && (!deadline || deadline > limit)) {
             deadline = *limit + allowance.time;
         }
         if (deadline) {

@@ -14,7 +14,7 @@ Time event_time(const Json& event) {
     return newest;
 }
 
-/// Whether the event says why a controller could not create one of the job's pods or Jobs.
+/// Returns whether the event says why a controller could not create one of the job's pods or Jobs.
 /// The training operator's MPIJob also emits a `FailedCreatePod` that gives no cause.
 bool is_creation_error(const Json& event) {
     const std::string& reason = event["reason"].text();
@@ -24,25 +24,24 @@ bool is_creation_error(const Json& event) {
            reason.ends_with("CreationFailed") || contains(message, "pod created failed");
 }
 
-/// Whether the event shows that an earlier creation error no longer holds.
 bool clears_creation_error(const Json& event) {
     const std::string& reason = event["reason"].text();
     return in_word_list(reason, "SuccessfulCreate SuccessfulCreatePod Stopped") ||
            reason.ends_with("Suspended");
 }
 
-/// A controller emits other events at each attempt, and client-go drops an object's events after a
-/// burst of 25. So a creation error need not be the newest event. In all other cases only the
-/// newest counts, as the others may be out of date.
+/// Returns the newest creation error that still holds, or else the newest event. A creation error
+/// need not be the newest event, because a controller emits other events at each attempt and
+/// client-go drops an object's events after a burst of 25.
 const Json& most_relevant_event(const std::vector<Json>& events) {
-    Time overcome_at;
+    Time cleared_at;
     for (const Json& event : events) {
         if (clears_creation_error(event)) {
-            overcome_at = std::max(overcome_at, event_time(event));
+            cleared_at = std::max(cleared_at, event_time(event));
         }
     }
     return *std::ranges::max_element(events, {}, [&](const Json& event) {
-        return std::tuple(is_creation_error(event) && event_time(event) >= overcome_at,
+        return std::tuple(is_creation_error(event) && event_time(event) >= cleared_at,
                           event_time(event), event["type"].text() != "Warning");
     });
 }
@@ -50,24 +49,24 @@ const Json& most_relevant_event(const std::vector<Json>& events) {
 Severity event_severity(const Json& event) {
     const std::string& reason = event["reason"].text();
     const std::string& message = event["message"].text();
-    // The MPI operator has no webhook, and tells this way of a job that it will not run.
-    // JobSet's refuses a pod only until its leader pod has a node.
+    // The MPI operator has no webhook, so it reports an invalid job in an event. JobSet's webhook
+    // refuses a pod only until the leader pod has a node.
     const bool refused =
         reason == "ValidationError" ||
         (is_creation_error(event) &&
          contains_any_phrase(message, {"forbidden", "is invalid", "denied"}) &&
          !contains_any_phrase(message,
                               {"exceeded quota", "status unknown for quota", "leader pod"}));
-    const bool lacking = reason == "FailedMount" &&
-                         contains_any_phrase(message, {"secret", "configmap"}) &&
-                         contains_any_phrase(message, {"\" not found", "non-existent"}) &&
-                         !contains(message, "\"ztune-files\""); // ztune may have made it late
-    return refused || lacking ? Severity::blocked : Severity::normal;
+    const bool missing_volume =
+        reason == "FailedMount" && contains_any_phrase(message, {"secret", "configmap"}) &&
+        contains_any_phrase(message, {"\" not found", "non-existent"}) &&
+        !contains(message, "\"ztune-files\""); // ztune creates this after the job
+    return refused || missing_volume ? Severity::blocked : Severity::normal;
 }
 
-PendingReason reason_from_event(const Json& event, Severity outlook) {
+PendingReason reason_from_event(const Json& event, Severity severity) {
     return {.message = fmt::format("{}: {}", event["reason"].text(), event["message"].text()),
-            .severity = outlook};
+            .severity = severity};
 }
 
 /// Kueue never admits a job whose Workload is finished, and needs an admin for a deactivated one.
@@ -83,9 +82,9 @@ std::optional<PendingReason> kueue_stop_reason(const std::vector<Json>& events) 
         };
         if (reason == "Stopped" && contains(message, "deactivated") &&
             std::ranges::none_of(events, restarts)) {
-            PendingReason wait = reason_from_event(event, Severity::blocked);
-            wait.exceeded_max_time = contains(message, "maximum execution time");
-            return wait;
+            PendingReason pending = reason_from_event(event, Severity::blocked);
+            pending.exceeded_max_time = contains(message, "maximum execution time");
+            return pending;
         }
     }
     return std::nullopt;
@@ -96,37 +95,37 @@ PendingReason reason_from_events(const PendingQuery& query, std::vector<Json> ev
     if (events.empty()) {
         return {};
     }
-    if (const auto wait = query.is_suspended ? kueue_stop_reason(events) : std::nullopt) {
-        return *wait;
+    if (const auto pending = query.is_suspended ? kueue_stop_reason(events) : std::nullopt) {
+        return *pending;
     }
     const Json& event = most_relevant_event(events);
-    PendingReason wait = reason_from_event(event, event_severity(event));
-    // Events are dated to the second, in which a pull can begin and fail.
-    wait.pulling =
+    PendingReason pending = reason_from_event(event, event_severity(event));
+    // Events have a resolution of one second, and a pull can begin and fail within the same second.
+    pending.pulling =
         event["reason"].text() == "Pulling" && std::ranges::none_of(events, [&](const Json& one) {
             return one["reason"].text() == "Failed" && event_time(one) == event_time(event);
         });
-    return wait;
+    return pending;
 }
 
 PendingReason reason_from_workload(const Json& workload) {
-    const auto wait = [](const Json& condition, Severity outlook) {
+    const auto from_condition = [](const Json& condition, Severity severity) {
         return PendingReason{.message = "Kueue says: " + condition["message"].text(),
-                             .severity = outlook};
+                             .severity = severity};
     };
     if (const Json* const finished = true_condition(workload, "Finished")) {
-        return wait(*finished, Severity::fatal);
+        return from_condition(*finished, Severity::fatal);
     }
     const Json* const evicted = true_condition(workload, "Evicted");
     if (evicted != nullptr && workload["spec"]["active"] == Json(false)) {
-        PendingReason deactivated = wait(*evicted, Severity::blocked);
+        PendingReason deactivated = from_condition(*evicted, Severity::blocked);
         deactivated.exceeded_max_time = contains(deactivated.message, "maximum execution time");
         return deactivated;
     }
     for (const Json& condition : workload["status"]["conditions"].items()) {
         if (condition["type"].text() == "QuotaReserved" && condition["status"].text() == "False") {
             const bool no_queue = contains(condition["message"].text(), "doesn't exist");
-            return wait(condition, no_queue ? Severity::blocked : Severity::normal);
+            return from_condition(condition, no_queue ? Severity::blocked : Severity::normal);
         }
     }
     return {};

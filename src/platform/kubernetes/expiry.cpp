@@ -9,8 +9,8 @@ namespace {
 
 using Timer = TimerExpiry::Timer;
 
-/// JAX waits this long for the other ranks, and PyTorch longer. A crash that comes sooner is the
-/// program's own.
+/// JAX waits this long for the other ranks, and PyTorch waits longer. An earlier crash therefore
+/// has another cause.
 constexpr Duration min_peer_wait = std::chrono::minutes(5);
 
 std::optional<Time> parse_timestamp(const Json& field) {
@@ -18,8 +18,8 @@ std::optional<Time> parse_timestamp(const Json& field) {
     return time > Time() ? time : std::nullopt;
 }
 
-/// The kubelet names the deadline only once the containers have stopped. Other ranks can crash
-/// during that grace period, so a pod also counts as expired by the clock alone.
+/// The kubelet reports DeadlineExceeded only after the containers have stopped. Other ranks can
+/// crash during that grace period, so a pod also counts as expired once its deadline has passed.
 std::optional<TimerExpiry> pod_deadline_expiry(const JobKind& kind, const Json& job,
                                                const Json& pod, Time now) {
     const Json& status = pod["status"];
@@ -35,7 +35,7 @@ std::optional<TimerExpiry> pod_deadline_expiry(const JobKind& kind, const Json& 
     const auto limit = time_limit_of(job);
     const bool for_limit = limit && length > limit;
     const auto deleted = deletion_time(pod);
-    // A job that may restart its pods can outlive a deadline of its own.
+    // A job that may restart its pods can survive a pod deadline that came from the base job.
     if (!expired || (deleted && *deleted < at) || (!for_limit && !satisfies_overrides(kind, job))) {
         return std::nullopt;
     }
@@ -54,7 +54,7 @@ std::optional<TimerExpiry> job_deadline_expiry(const JobKind& kind, const Json& 
                         : std::nullopt;
 }
 
-/// Whether a leading pod had started its containers by `time`.
+/// Returns whether a leader pod had started its containers by `time`.
 bool leader_had_started(const std::vector<const Json*>& pods, Time time) {
     return std::ranges::any_of(pods, [&](const Json* pod) {
         return (*pod)["metadata"]["labels"]["training.kubeflow.org/job-role"].text() == "master" &&
@@ -68,7 +68,8 @@ bool leader_had_started(const std::vector<const Json*>& pods, Time time) {
     });
 }
 
-/// If the leading pod ran for most of the wait, then its name does not resolve, which is a failure.
+/// Detects a pod that timed out waiting for a slow leader. If the leader ran for most of the wait,
+/// its name does not resolve, which is an ordinary failure.
 std::optional<TimerExpiry> leader_wait_expiry(const JobKind& kind, const Json& pod,
                                               const std::vector<const Json*>& pods) {
     for (const Json& container : pod["status"]["initContainerStatuses"].items()) {
@@ -84,8 +85,8 @@ std::optional<TimerExpiry> leader_wait_expiry(const JobKind& kind, const Json& p
     return std::nullopt;
 }
 
-/// Returns whether the container has ended since `time`. The kubelet also shows a container that
-/// never started as terminated, but without dates.
+/// Restores a container's state to just before `time`, and returns whether the container has ended
+/// since. The kubelet shows a container that never started as terminated, without timestamps.
 bool rewind_container(Json& container, Time time) {
     const Json state = container["state"];
     const bool ended = state.has("terminated");
@@ -159,7 +160,7 @@ std::optional<TimerExpiry> peer_wait_expiry(const JobKind& kind, const Json& job
     if (!first || first->length < min_peer_wait) {
         return std::nullopt;
     }
-    // A pod that is gone may have run, so only one that is there shows a wait.
+    // A missing pod may have run, so only an existing pod that had not started proves a wait.
     const auto started = static_cast<std::size_t>(std::ranges::count_if(
         peers, [&](const Pod& pod) { return pod.started && *pod.started < first->at; }));
     return started < std::min(peers.size(), layout.initial_pod_count()) ? first : std::nullopt;

@@ -5,35 +5,35 @@
 
 namespace ztune::kube {
 
-/// A timer on the cluster that has run out and ends the job: a deadline, or a limit on one pod's
-/// wait for another. What it means for the trial depends on the state of the job at that moment.
+/// A timer on the cluster that has expired and ends the job. It is either a deadline or a limit on
+/// one pod's wait for another. The trial's outcome depends on the job's state at that moment.
 struct TimerExpiry {
     enum class Timer : std::uint8_t {
         time_limit,    ///< a deadline that `set_deadlines` made from the time limit
         base_deadline, ///< a pod's deadline that comes from the base job
-        leader_wait,   ///< the init container that waits for the leading pod
-        peer_wait,     ///< the program's own wait for the job's other pods
+        leader_wait,   ///< the init container that waits for the leader pod
+        peer_wait,     ///< the program's wait for the job's other pods
     };
 
     Timer timer = Timer::time_limit;
     Time at;
     /// How long the timer ran.
     Duration length{};
-    /// Null for a deadline of the job as a whole.
+    /// The pod whose timer expired, or null for a job-level deadline.
     const Json* pod = nullptr;
 };
 
-/// The first timer that ran out, if any did by `now`.
+/// Returns the first timer that expired by `now`, if any.
 std::optional<TimerExpiry> first_expiry(const JobKind& kind, const Json& job,
                                         const std::vector<const Json*>& pods, Time now);
 
-/// A program that fails after minutes in which another of the job's pods has not started is taken
-/// to have given up waiting for it. `container` is the spec's, or empty.
+/// Detects a program that timed out waiting for another pod. ztune assumes this if the program
+/// fails after several minutes during which another pod had not started. `container` is the spec's
+/// setting, and may be empty.
 std::optional<TimerExpiry> peer_wait_expiry(const JobKind& kind, const Json& job,
                                             const std::vector<const Json*>& pods,
                                             const std::string& container);
 
-/// A job and its pods.
 struct JobObjects {
     Json job;
     std::vector<Json> pods;

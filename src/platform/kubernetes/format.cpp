@@ -16,7 +16,7 @@ Strings container_names(const Json& pod) {
     return names;
 }
 
-/// The containers first, then the init containers.
+/// Returns pointers to the replica's containers, followed by its init containers.
 Strings container_pointers(const Json& job, const ReplicaSpec& replica) {
     Strings pointers;
     for (const std::string_view list : {"containers", "initContainers"}) {
@@ -28,38 +28,38 @@ Strings container_pointers(const Json& job, const ReplicaSpec& replica) {
     return pointers;
 }
 
-ProcessSpec container_slot(const Json& container, const std::string& role,
-                           const std::string& label) {
-    ProcessSpec slot;
-    slot.role = lower(role);
-    slot.label = label;
-    slot.command = string_list_at(container, "command", slot.label);
-    slot.args = string_list_at(container, "args", slot.label);
-    slot.expands_dollars = true;
+ProcessSpec container_process(const Json& container, const std::string& role,
+                              const std::string& label) {
+    ProcessSpec process;
+    process.role = lower(role);
+    process.label = label;
+    process.command = string_list_at(container, "command", process.label);
+    process.args = string_list_at(container, "args", process.label);
+    process.expands_dollars = true;
     if (!container["env"].is_array() && !container["env"].is_null()) {
-        fail("the env of {} must be a list of names and values", slot.label);
+        fail("the env of {} must be a list of names and values", process.label);
     }
     for (const Json& entry : container["env"].items()) {
-        slot.env.push_back(
+        process.env.push_back(
             {entry["name"].text(),
              entry["valueFrom"].is_null() ? std::optional(entry["value"].text()) : std::nullopt,
              false});
     }
-    return slot;
+    return process;
 }
 
-void store_slot(const ProcessSpec& slot, Json& container) {
+void store_process(const ProcessSpec& process, Json& container) {
     Json env = Json::array();
-    for (std::size_t i = 0; i < slot.env.size(); ++i) {
-        const ProcessSpec::EnvVar& variable = slot.env[i];
+    for (std::size_t i = 0; i < process.env.size(); ++i) {
+        const ProcessSpec::EnvVar& variable = process.env[i];
         if (!variable.removed) {
             env.push(variable.text
                          ? Json::object({{"name", variable.name}, {"value", variable.text}})
                          : container["env"].items().at(i));
         }
     }
-    set_or_erase(container, "command", slot.command);
-    set_or_erase(container, "args", slot.args);
+    set_or_erase(container, "command", process.command);
+    set_or_erase(container, "args", process.args);
     set_or_erase(container, "env", std::move(env));
 }
 
@@ -68,7 +68,7 @@ PodPurpose purpose_of(const PodLayout& layout, const ReplicaSpec& replica) {
     return group != layout.groups.end() ? group->purpose : PodPurpose::rank;
 }
 
-ProcessSpec trainer_slot(const JobKind& kind, const Json& job, const std::string& wanted) {
+ProcessSpec trainer_process(const JobKind& kind, const Json& job, const std::string& wanted) {
     if (!one_of(wanted, {"", kind.default_container})) {
         fail("job.kubernetes.container: a TrainJob can change only its container '{}', not '{}'",
              kind.default_container, wanted);
@@ -79,24 +79,24 @@ ProcessSpec trainer_slot(const JobKind& kind, const Json& job, const std::string
         label += fmt::format(" (its runtime '{}' may have a command, but could not be read)",
                              job.at("/spec/runtimeRef/name").text());
     }
-    ProcessSpec slot = container_slot(trainer, kind.default_container, label);
-    slot.reserved_env = kind.reserved_env;
-    return slot;
+    ProcessSpec process = container_process(trainer, kind.default_container, label);
+    process.reserved_env = kind.reserved_env;
+    return process;
 }
 
-void store_trainer(const JobKind& kind, ProcessSpec slot, Json& job) {
+void store_trainer(const JobKind& kind, ProcessSpec process, Json& job) {
     const Json before = job["spec"]["trainer"];
-    // The controller completes only this exact command, so new words go into the args.
+    // The controller extends only this exact command, so added words go into the args.
     if (const Strings& fixed = kind.completed_command;
-        before["command"].texts() == fixed && slot.command.size() > fixed.size() &&
-        std::equal(fixed.begin(), fixed.end(), slot.command.begin())) {
-        slot.args.insert(slot.args.begin(), slot.command.begin() + std::ssize(fixed),
-                         slot.command.end());
-        slot.command = fixed;
+        before["command"].texts() == fixed && process.command.size() > fixed.size() &&
+        std::equal(fixed.begin(), fixed.end(), process.command.begin())) {
+        process.args.insert(process.args.begin(), process.command.begin() + std::ssize(fixed),
+                            process.command.end());
+        process.command = fixed;
     }
     Json trainer = before;
-    store_slot(slot, trainer);
-    // Without the field, the runtime's words would be back.
+    store_process(process, trainer);
+    // Without an empty list, the job would inherit the runtime's args again.
     if (before.has("args") && !trainer.has("args")) {
         trainer.member("args") = Json::array();
     }
@@ -105,7 +105,8 @@ void store_trainer(const JobKind& kind, ProcessSpec slot, Json& job) {
     }
 }
 
-/// The name of a replica's main container. Where `optional`, it need not have the one `wanted`.
+/// Returns the name of a replica's main container. If `optional` is set, the replica may lack the
+/// `wanted` container.
 std::string choose_container(const JobKind& kind, const Json& job, const ReplicaSpec& replica,
                              const std::string& wanted, bool optional) {
     const Json& pod = job.at(replica.pointer)["template"];
@@ -144,52 +145,53 @@ std::string main_container(const JobKind& kind, const Json& pod, const std::stri
 
 std::vector<ProcessSpec> KubernetesFormat::processes(const Json& job) const {
     if (kind_->shape == JobKind::Shape::runtime) {
-        return {trainer_slot(*kind_, job, container_)};
+        return {trainer_process(*kind_, job, container_)};
     }
     const std::vector<ReplicaSpec> replicas = replicas_of(*kind_, job);
     if (replicas.empty()) {
         fail("the {} has no replicas under {}", kind_->name, kind_->replica_specs);
     }
-    // Without a conventional name, each replica type names its containers as it likes.
+    // If the kind has no conventional container name, the configured container need only exist in
+    // one replica type.
     const bool found_in_one =
         kind_->default_container.empty() &&
         std::ranges::any_of(replicas, [&](const ReplicaSpec& replica) {
             return has(container_names(job.at(replica.pointer)["template"]), container_);
         });
     const PodLayout layout = layout_of(*kind_, job);
-    std::vector<ProcessSpec> slots;
+    std::vector<ProcessSpec> result;
     for (const ReplicaSpec& replica : replicas) {
-        const PodPurpose part = purpose_of(layout, replica);
-        const std::string main = choose_container(*kind_, job, replica, container_,
-                                                  found_in_one || part == PodPurpose::initializer);
+        const PodPurpose purpose = purpose_of(layout, replica);
+        const std::string main = choose_container(
+            *kind_, job, replica, container_, found_in_one || purpose == PodPurpose::initializer);
         for (const std::string& pointer : container_pointers(job, replica)) {
             const std::string& name = job.at(pointer)["name"].text();
-            ProcessSpec& slot = slots.emplace_back(
-                container_slot(job.at(pointer), replica.role,
-                               fmt::format("the container '{}'{}", name,
-                                           replica.role.empty() ? "" : " of " + replica.role)));
-            slot.is_main = name == main && part != PodPurpose::initializer;
-            slot.reserved_env = kind_->reserved_env;
-            if (slot.is_main && part == PodPurpose::server && slot.command.empty() &&
-                slot.args.empty()) {
-                slot.command = kind_->server_command;
+            ProcessSpec& process = result.emplace_back(
+                container_process(job.at(pointer), replica.role,
+                                  fmt::format("the container '{}'{}", name,
+                                              replica.role.empty() ? "" : " of " + replica.role)));
+            process.is_main = name == main && purpose != PodPurpose::initializer;
+            process.reserved_env = kind_->reserved_env;
+            if (process.is_main && purpose == PodPurpose::server && process.command.empty() &&
+                process.args.empty()) {
+                process.command = kind_->server_command;
             }
         }
     }
-    return slots;
+    return result;
 }
 
-void KubernetesFormat::set_processes(const std::vector<ProcessSpec>& slots, Json& job) const {
+void KubernetesFormat::set_processes(const std::vector<ProcessSpec>& specs, Json& job) const {
     if (kind_->shape == JobKind::Shape::runtime) {
-        store_trainer(*kind_, slots.at(0), job);
+        store_trainer(*kind_, specs.at(0), job);
     }
-    auto slot = slots.begin();
+    auto process = specs.begin();
     for (const ReplicaSpec& replica : replicas_of(*kind_, job)) {
         for (const std::string& pointer : container_pointers(job, replica)) {
             Json& container = job.ensure(pointer);
             const bool left_to_operator =
-                slot->command == kind_->server_command && container["command"].items().empty();
-            store_slot(*slot++, container);
+                process->command == kind_->server_command && container["command"].items().empty();
+            store_process(*process++, container);
             if (left_to_operator) {
                 container.erase("command");
             }

@@ -5,24 +5,24 @@
 
 namespace ztune::kube {
 
-/// Each container of each pod template is a slot, and so is a TrainJob's `spec.trainer`.
+/// Treats each container of each pod template as one process, and also a TrainJob's `spec.trainer`.
 class KubernetesFormat : public JobFormat {
 public:
-    /// `container` is the spec's, or empty.
+    /// `container` is the spec's setting, and may be empty.
     KubernetesFormat(const JobKind& kind, std::string container)
         : kind_(&kind), container_(std::move(container)) {}
 
     [[nodiscard]] std::vector<ProcessSpec> processes(const Json& job) const override;
-    void set_processes(const std::vector<ProcessSpec>& slots, Json& job) const override;
+    void set_processes(const std::vector<ProcessSpec>& specs, Json& job) const override;
 
 private:
     const JobKind* kind_;
     std::string container_;
 };
 
-/// The container of a pod, or of a pod template, that runs the program: the one that is `wanted`,
-/// else the kind's usual one, else the only one, else kubectl's default, else for MPI the first.
-/// Empty if there is none.
+/// Returns the name of the container that runs the program in a pod or pod template, or an empty
+/// string. The candidates, in order, are `wanted`, the kind's default, the only container,
+/// kubectl's default and, for MPI, the first container.
 std::string main_container(const JobKind& kind, const Json& pod, const std::string& wanted);
 
 } // namespace ztune::kube

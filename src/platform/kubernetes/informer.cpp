@@ -7,17 +7,17 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// With no watch, it lists often after a change, and less often while nothing happens.
+/// Without a watch, the informer lists often after a change, and slows down while nothing happens.
 constexpr Duration min_list_interval = 200ms;
 constexpr Duration max_list_interval = 2s;
 /// The server ends each watch after this long, so one that lasts much longer is dead.
 constexpr Duration watch_timeout = 50s;
 constexpr Duration watch_timeout_margin = 15s;
-/// A watch that ends sooner is being cut off.
+/// A watch that ends sooner than this was cut off, and is not reopened until the next list.
 constexpr Duration min_watch_duration = 5s;
 constexpr std::size_t max_event_size = std::size_t{16} << 20U;
 
-/// These take most of an object's room, and say nothing of how it fares.
+/// These fields make up most of an object's size, and say nothing about its status.
 constexpr std::string_view unneeded_fields =
     "managedFields env envFrom volumes volumeMounts command args tolerations affinity "
     "securityContext";
@@ -108,49 +108,48 @@ void Informer::finish_list(const KubeResponse& reply) {
     }
 }
 
-std::string Informer::job_name_of(const Cache& collection, const Json& object) const {
+std::string Informer::job_name_of(const Cache& cache, const Json& object) const {
     const Json& metadata = object["metadata"];
     const std::string& name =
-        (&collection == &pods_ ? metadata["labels"][source_.job_label] : metadata["name"]).text();
+        (&cache == &pods_ ? metadata["labels"][source_.job_label] : metadata["name"]).text();
     return contains(name, source_.study_id) ? name : "";
 }
 
-void Informer::replace_cache(Cache& collection, Json list) {
-    collection.objects.clear();
+void Informer::replace_cache(Cache& cache, Json list) {
+    cache.objects.clear();
     for (Json& item : list.member("items").items()) {
-        if (const std::string owner = job_name_of(collection, item); !owner.empty()) {
+        if (const std::string owner = job_name_of(cache, item); !owner.empty()) {
             const std::string name = item["metadata"]["name"].text();
-            collection.objects[owner][name] = std::move(item);
+            cache.objects[owner][name] = std::move(item);
         }
     }
-    collection.resource_version = list["metadata"]["resourceVersion"].text();
-    if (may_watch_ && !collection.resource_version.empty()) {
-        watch(collection);
+    cache.resource_version = list["metadata"]["resourceVersion"].text();
+    if (may_watch_ && !cache.resource_version.empty()) {
+        watch(cache);
     }
 }
 
-void Informer::watch(Cache& collection) {
-    collection.partial_line.clear();
-    const auto on_bytes = [&collection](std::string_view bytes) {
+void Informer::watch(Cache& cache) {
+    cache.partial_line.clear();
+    const auto on_bytes = [&cache](std::string_view bytes) {
         for (std::size_t end = 0; (end = bytes.find('\n')) != std::string_view::npos;
              bytes.remove_prefix(end + 1)) {
             try {
-                collection.events.push_back(Json::parse(
-                    collection.partial_line.append(bytes.substr(0, end)), unneeded_fields));
+                cache.events.push_back(
+                    Json::parse(cache.partial_line.append(bytes.substr(0, end)), unneeded_fields));
             } catch (const Error&) {
-                collection.invalid = true;
+                cache.invalid = true;
             }
-            collection.partial_line.clear();
+            cache.partial_line.clear();
         }
-        collection.invalid =
-            collection.partial_line.append(bytes).size() > max_event_size || collection.invalid;
+        cache.invalid = cache.partial_line.append(bytes).size() > max_event_size || cache.invalid;
     };
-    const auto on_end = [this, &collection, began = Clock::now()](const KubeResponse& reply) {
-        collection.watch_id = 0;
-        apply_events(collection);
+    const auto on_end = [this, &cache, began = Clock::now()](const KubeResponse& reply) {
+        cache.watch_id = 0;
+        apply_events(cache);
         if (!reply.fault && Clock::now() - began >= min_watch_duration &&
             (jobs_.watch_id != 0 || pods_.watch_id != 0)) {
-            watch(collection);
+            watch(cache);
             return;
         }
         stop_watching();
@@ -160,46 +159,45 @@ void Informer::watch(Cache& collection) {
                      "seconds");
         }
     };
-    collection.watch_id = api_->stream(
+    cache.watch_id = api_->stream(
         fmt::format("{}&watch=true&allowWatchBookmarks=true&timeoutSeconds={}&resourceVersion={}",
-                    &collection == &pods_ ? source_.pods : source_.jobs, watch_timeout / 1s,
-                    url_escape(collection.resource_version)),
+                    &cache == &pods_ ? source_.pods : source_.jobs, watch_timeout / 1s,
+                    url_escape(cache.resource_version)),
         on_bytes, on_end, watch_timeout + watch_timeout_margin);
 }
 
-void Informer::apply_events(Cache& collection) {
-    for (Json& event : std::exchange(collection.events, {})) {
+void Informer::apply_events(Cache& cache) {
+    for (Json& event : std::exchange(cache.events, {})) {
         const std::string type = event["type"].text();
         Json& object = event.member("object");
-        // An expired version comes as an event of the type ERROR.
-        collection.invalid =
-            collection.invalid || !in_word_list(type, "ADDED MODIFIED DELETED BOOKMARK");
-        if (collection.invalid) {
+        // An expired resource version arrives as an event of type ERROR.
+        cache.invalid = cache.invalid || !in_word_list(type, "ADDED MODIFIED DELETED BOOKMARK");
+        if (cache.invalid) {
             break;
         }
-        collection.resource_version = object["metadata"]["resourceVersion"].text();
-        const std::string owner = job_name_of(collection, object);
+        cache.resource_version = object["metadata"]["resourceVersion"].text();
+        const std::string owner = job_name_of(cache, object);
         if (owner.empty()) {
             continue;
         }
         const std::string name = object["metadata"]["name"].text();
-        auto& owned = collection.objects[owner];
+        auto& owned = cache.objects[owner];
         owned[name] = std::move(object);
         if (type == "DELETED" && owned.erase(name) > 0 && owned.empty()) {
-            collection.objects.erase(owner);
+            cache.objects.erase(owner);
         }
         updates_.changed_jobs.insert(owner);
     }
-    if (collection.invalid) {
+    if (cache.invalid) {
         stop_watching();
     }
 }
 
 void Informer::stop_watching() {
-    for (Cache* const collection : {&jobs_, &pods_}) {
-        api_->cancel(collection->watch_id);
-        collection->events.clear();
-        collection->invalid = false;
+    for (Cache* const cache : {&jobs_, &pods_}) {
+        api_->cancel(cache->watch_id);
+        cache->events.clear();
+        cache->invalid = false;
     }
 }
 

@@ -5,58 +5,58 @@
 
 namespace ztune::kube {
 
-/// A copy of a study's jobs and pods: one list of each, kept up to date by one watch of each. Where
-/// a watch breaks or is not allowed, it lists again and again.
+/// Caches a study's jobs and pods. It lists each resource once, and then follows it with a watch.
+/// If a watch breaks or is forbidden, the informer lists repeatedly instead.
 class Informer {
 public:
     struct Source {
-        /// URL paths, each with a query that selects the study's own.
+        /// Each is a URL path with a query that selects the study's objects.
         std::string jobs;
         std::string pods;
         /// The label that names a pod's job.
         std::string job_label;
-        /// Is part of the name of each of the study's jobs.
+        /// The name of each of the study's jobs contains this id.
         std::string study_id;
     };
 
-    /// What has happened since it was last taken.
+    /// The changes since the last call of `take_updates`.
     struct Updates {
-        /// The jobs of which a watch has told, or of whose pods.
+        /// The jobs for which a watch reported a change to the job or to one of its pods.
         std::set<std::string> changed_jobs;
-        /// All is as a list has just shown it: the pods at least as new as their jobs.
+        /// A list has just replaced the cache, so the pods are at least as recent as their jobs.
         bool relisted = false;
         std::optional<Fault> fault;
     };
 
-    /// `api` must outlive this.
+    /// `api` must outlive this object.
     Informer(KubeClient& api, Source source)
         : api_(&api), source_(std::move(source)), backoff_(stable_hash(source_.study_id)) {}
 
-    /// Lists, if that is due, and says how soon to be called again.
+    /// Starts a list if one is due, and returns how soon to call again.
     Duration list_if_due();
-    /// Has it list soon, unless it is doing so.
+    /// Schedules a list soon, unless one is in progress.
     void request_relist();
-    /// Changes are likely, which matters while there is no watch.
+    /// Shortens the interval between lists, because changes are likely. This matters only without a
+    /// watch.
     void reset_interval();
     Updates take_updates();
 
-    /// How many lists have begun.
+    /// Returns the number of lists that have been started.
     [[nodiscard]] std::uint64_t list_count() const { return list_count_; }
-    /// Whether both watches are open, so that the copy is probably up to date.
+    /// Returns whether both watches are open, so that the cache is probably up to date.
     [[nodiscard]] bool is_watching() const { return jobs_.watch_id != 0 && pods_.watch_id != 0; }
-    /// Null if there is none.
+    /// Returns null if there is no such job.
     [[nodiscard]] const Json& job(const std::string& name) const;
     [[nodiscard]] std::vector<const Json*> pods_of(const std::string& job) const;
-    /// By the server's clock, and behind it by up to a second.
+    /// Returns the server's present time. The estimate lags by up to a second.
     [[nodiscard]] Time server_now() const;
 
 private:
     struct Cache {
-        /// By job, then by name.
+        /// The objects by job name, and then by object name.
         std::map<std::string, std::map<std::string, Json>> objects;
         std::string resource_version;
         KubeClient::RequestId watch_id = 0;
-        /// The watch's unfinished line.
         std::string partial_line;
         bool invalid = false;
         std::vector<Json> events;
@@ -64,11 +64,11 @@ private:
 
     void list();
     void finish_list(const KubeResponse& reply);
-    void replace_cache(Cache& collection, Json list);
-    void watch(Cache& collection);
-    void apply_events(Cache& collection);
-    /// The name of the object's job, or empty if that is not the study's.
-    [[nodiscard]] std::string job_name_of(const Cache& collection, const Json& object) const;
+    void replace_cache(Cache& cache, Json list);
+    void watch(Cache& cache);
+    void apply_events(Cache& cache);
+    /// Returns the name of the object's job, or an empty string if the job is not this study's.
+    [[nodiscard]] std::string job_name_of(const Cache& cache, const Json& object) const;
     void stop_watching();
 
     KubeClient* api_;

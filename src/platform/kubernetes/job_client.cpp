@@ -10,8 +10,8 @@ std::string JobClient::path(const std::string& name) const {
     return jobs_path(*kind_, api_->connection().name_space, name);
 }
 
-std::string JobClient::core_path(std::string_view plural) const {
-    return kube::core_path(api_->connection().name_space, plural);
+std::string JobClient::core_path(std::string_view resource) const {
+    return kube::core_path(api_->connection().name_space, resource);
 }
 
 bool JobClient::has_study_label(const Json& job) const {
@@ -36,43 +36,44 @@ Json JobClient::make_manifest(const JobRef& job, const Submission& submission) c
     return manifest;
 }
 
-void JobClient::submit(const JobRef& job, const Submission& submission, const Callback& answer) {
+void JobClient::submit(const JobRef& job, const Submission& submission, const Callback& done) {
     Json files = Json::object();
     for (const auto& [name, text] : submission.files) {
         files.member(name) = text;
     }
-    if (const auto made = missing_config_map_.extract(job.name)) {
-        create_config_map({job.name, made.mapped(), job.trial}, files, answer);
+    if (const auto job_uid = missing_config_map_.extract(job.name)) {
+        create_config_map({job.name, job_uid.mapped(), job.trial}, files, done);
         return;
     }
     Json manifest;
     try {
         manifest = make_manifest(job, submission);
     } catch (const Error& error) {
-        answer({job.name, Fault{Fault::Kind::rejected, error.what()}});
+        done({job.name, Fault{Fault::Kind::rejected, error.what()}});
         return;
     }
-    // Without Strict, a misspelled field is dropped and every trial is the same.
+    // Without Strict, the server would drop a misspelled field, and every trial would be the same.
     api_->send("POST", path() + "?fieldValidation=Strict", manifest,
-               [this, job, files, answer](const KubeResponse& reply) {
+               [this, job, files, done](const KubeResponse& reply) {
                    const std::string& uid = reply.body["metadata"]["uid"].text();
                    if (const auto fault = response_fault(reply)) {
-                       answer({job.name, *fault});
+                       done({job.name, *fault});
                    } else if (!has_study_label(reply.body)) {
-                       answer(
-                           {job.name, Fault{Fault::Kind::rejected,
-                                            "the server took the label off the job " + job.name +
-                                                ", so ztune cannot follow it; delete it by hand"}});
+                       done({job.name,
+                             Fault{Fault::Kind::rejected,
+                                   "the server removed the study's label from the job " + job.name +
+                                       ", so ztune cannot follow it; delete it by hand"}});
                    } else if (have_files_) {
-                       create_config_map({job.name, uid, job.trial}, files, answer);
+                       create_config_map({job.name, uid, job.trial}, files, done);
                    } else {
-                       answer({job.name, Accepted{uid}});
+                       done({job.name, Accepted{uid}});
                    }
                });
 }
 
-// The job comes first and owns the ConfigMap, so no moment leaves one behind. A pod waits for it.
-void JobClient::create_config_map(const JobRef& job, const Json& files, const Callback& answer) {
+// The job is created first and owns the ConfigMap, so the ConfigMap can never be left behind. The
+// pods wait until it exists.
+void JobClient::create_config_map(const JobRef& job, const Json& files, const Callback& done) {
     const Json owner = Json::object({{"apiVersion", kind_->api_version},
                                      {"kind", kind_->name},
                                      {"name", job.name},
@@ -88,29 +89,30 @@ void JobClient::create_config_map(const JobRef& job, const Json& files, const Ca
                                                  {"ownerReferences", Json::array({owner})}})},
                       {"data", files}});
     api_->send("POST", core_path("configmaps"), config_map,
-               [this, job, answer](const KubeResponse& reply) {
+               [this, job, done](const KubeResponse& reply) {
                    if (!reply.fault) {
-                       answer({job.name, Accepted{job.id}});
+                       done({job.name, Accepted{job.id}});
                        return;
                    }
                    const Fault fault{reply.fault->kind,
                                      "the ConfigMap for patch.files: " + reply.fault->message};
                    if (fault.is_transient() || fault.kind == Fault::Kind::credentials) {
-                       answer({job.name, fault});
+                       done({job.name, fault});
                        return;
                    }
-                   // A refused submit leaves no job.
-                   delete_by_uid(job, [answer, fault](Event erased) {
-                       if (std::holds_alternative<Done>(erased.payload)) {
-                           erased.payload = fault;
+                   // A refused submission must leave no job, so the job is deleted.
+                   delete_by_uid(job, [done, fault](Event deleted) {
+                       if (std::holds_alternative<Done>(deleted.payload)) {
+                           deleted.payload = fault;
                        }
-                       answer(std::move(erased));
+                       done(std::move(deleted));
                    });
                });
 }
 
 void JobClient::disable_leader_timeout(const std::string& pod) {
-    // The mirror keeps no commands, and the account may be allowed only to list pods.
+    // The informer does not cache commands, so the pod is read again. This uses a list, because the
+    // account may lack `get` on pods.
     api_->list(core_path("pods?fieldSelector=") + url_escape("metadata.name=" + pod),
                [this](const KubeResponse& reply) {
                    if (const Json& found = reply.body.at("/items/0"); found.is_object()) {
@@ -119,59 +121,60 @@ void JobClient::disable_leader_timeout(const std::string& pod) {
                });
 }
 
-void JobClient::find(const JobRef& job, const Callback& answer) {
+void JobClient::find(const JobRef& job, const Callback& done) {
     missing_config_map_.erase(job.name);
-    api_->send("GET", path(job.name), {}, [this, job, answer](const KubeResponse& reply) {
+    api_->send("GET", path(job.name), {}, [this, job, done](const KubeResponse& reply) {
         const std::string uid = reply.body["metadata"]["uid"].text();
         if (reply.status == 404) {
-            answer({job.name, NotFound{}});
+            done({job.name, NotFound{}});
         } else if (const auto fault = response_fault(reply)) {
-            answer({job.name, *fault});
+            done({job.name, *fault});
         } else if (!have_files_ || !has_study_label(reply.body)) {
-            answer(
-                {job.name, Accepted{uid}}); // one without the label is in no list, and so is lost
+            // A job without the label is never listed, so it will count as lost.
+            done({job.name, Accepted{uid}});
         } else {
             api_->send("GET", core_path("configmaps/" + config_map_name(job.name)), {},
-                       [this, job, uid, answer](const KubeResponse& files) {
+                       [this, job, uid, done](const KubeResponse& files) {
                            if (files.fault && files.status != 404) {
-                               answer({job.name, *files.fault});
+                               done({job.name, *files.fault});
                            } else if (files.body.at("/metadata/ownerReferences/0/uid").text() ==
                                       uid) {
-                               answer({job.name, Accepted{uid}});
+                               done({job.name, Accepted{uid}});
                            } else {
                                missing_config_map_[job.name] = uid;
-                               answer({job.name, NotFound{}});
+                               done({job.name, NotFound{}});
                            }
                        });
         }
     });
 }
 
-void JobClient::remove(const JobRef& job, const Callback& answer) {
-    api_->send("GET", path(job.name), {}, [this, job, answer](const KubeResponse& reply) {
+void JobClient::remove(const JobRef& job, const Callback& done) {
+    api_->send("GET", path(job.name), {}, [this, job, done](const KubeResponse& reply) {
         if (reply.status == 404) {
-            answer({job.name, Done{}});
+            done({job.name, Done{}});
         } else if (const auto fault = response_fault(reply)) {
-            answer({job.name, *fault});
+            done({job.name, *fault});
         } else if (has_study_label(reply.body)) {
-            delete_by_uid({job.name, reply.body["metadata"]["uid"].text(), job.trial}, answer);
+            delete_by_uid({job.name, reply.body["metadata"]["uid"].text(), job.trial}, done);
         } else {
             log_warning(fmt::format(
                 "the job {} does not carry this study's label, so it is left alone", job.name));
-            answer({job.name, NotFound{}});
+            done({job.name, NotFound{}});
         }
     });
 }
 
-void JobClient::delete_by_uid(const JobRef& job, const Callback& answer) {
-    // Without a policy a Job's pods are orphaned. The uid spares any other job of this name.
+void JobClient::delete_by_uid(const JobRef& job, const Callback& done) {
+    // Without a propagation policy, a Job's pods would be orphaned. The uid protects any other job
+    // of this name.
     const Json options = Json::object({{"apiVersion", "v1"},
                                        {"kind", "DeleteOptions"},
                                        {"propagationPolicy", "Background"},
                                        {"preconditions", Json::object({{"uid", job.id}})}});
-    api_->send("DELETE", path(job.name), options, [job, answer](const KubeResponse& reply) {
-        answer(reply.fault && reply.status != 404 ? Event{job.name, *reply.fault}
-                                                  : Event{job.name, Done{}});
+    api_->send("DELETE", path(job.name), options, [job, done](const KubeResponse& reply) {
+        done(reply.fault && reply.status != 404 ? Event{job.name, *reply.fault}
+                                                : Event{job.name, Done{}});
     });
 }
 

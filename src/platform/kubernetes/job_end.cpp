@@ -20,16 +20,16 @@ struct EndDetector {
     const Json* job;
     const PodLayout* layout;
     const std::vector<Pod>* pods;
-    /// It fails at its first crash and keeps its pods, so no pod is rightly replaced.
+    /// The job fails at its first crash and keeps its pods, so a replaced pod means a disruption.
     bool fails_fast;
-    std::string backend_state;
+    std::string running_pods;
 
     template <typename Test> [[nodiscard]] std::size_t count_pods(Test test) const {
         return static_cast<std::size_t>(std::ranges::count_if(*pods, test));
     }
 
-    /// Whether the pods that decide have succeeded, undisturbed. A JobSet then deletes the others,
-    /// and a TrainJob says so only afterwards.
+    /// Returns whether the required pods have succeeded without being deleted. A JobSet then
+    /// deletes the other pods, and a TrainJob reports success only after that.
     [[nodiscard]] bool required_pods_succeeded() const {
         const std::size_t good = count_pods([](const Pod& pod) {
             return pod.is_required && has_succeeded(pod) && !pod.deleted_early;
@@ -39,7 +39,8 @@ struct EndDetector {
                 good >= std::max(layout->required_pod_count(), count_pods(&Pod::is_required)));
     }
 
-    /// `mpirun` gives up on a worker that does not answer, which says nothing of its point.
+    /// `mpirun` gives up on a worker that does not answer. That failure says nothing about the
+    /// trial's parameters.
     [[nodiscard]] std::optional<Failure> early_launcher_failure() const {
         if (kind->server_command.empty() || pods->empty() || !is_rank(pods->front()) ||
             !pods->front().crashed || !pods->front().finished) {
@@ -57,7 +58,8 @@ struct EndDetector {
         return std::nullopt;
     }
 
-    /// Whether a crash has left its pod to run again, and so made the controller delete no other.
+    /// Returns whether a crashed pod is being restarted in location, in which case the controller
+    /// has deleted no other pod.
     [[nodiscard]] bool restarts_in_place() const {
         return kind->always_restarts &&
                count_pods([](const Pod& pod) {
@@ -66,57 +68,61 @@ struct EndDetector {
                }) > 0;
     }
 
-    /// A pod's own fault, unless it followed from the loss of another.
+    /// Returns a pod's failure, unless the loss of another pod caused it. In that case, returns the
+    /// loss.
     [[nodiscard]] std::optional<Failure> failure_cause(bool failed) const {
-        const auto own = root_cause(*pods);
-        if (auto silent = unreachable_node_failure(*pods);
-            silent && (!own || own->reason == FailureReason::exit_code)) {
-            return silent;
+        const auto crash = root_cause(*pods);
+        if (auto node_failure = unreachable_node_failure(*pods);
+            node_failure && (!crash || crash->reason == FailureReason::exit_code)) {
+            return node_failure;
         }
-        auto loss = fails_fast ? pod_deletion_failure(*pods, backend_state, false) : std::nullopt;
+        auto loss = fails_fast ? pod_deletion_failure(*pods, running_pods, false) : std::nullopt;
         const bool keeps_pods =
             fails_fast && (!kind->deletes_pods_on_failure || restarts_in_place());
         if (!loss && failed && keeps_pods && pods->size() < layout->initial_pod_count()) {
             loss = {FailureReason::lost, "one of the job's pods was evicted or deleted"};
         }
         loss = loss ? loss : early_launcher_failure();
-        return loss && (!own || (keeps_pods && own->reason == FailureReason::exit_code)) ? loss
-                                                                                         : own;
+        return loss && (!crash || (keeps_pods && crash->reason == FailureReason::exit_code))
+                   ? loss
+                   : crash;
     }
 
     [[nodiscard]] Failure failure_from_condition(const Json& failed) const {
-        const std::string words = failed["reason"].text() + ": " + failed["message"].text();
+        const std::string message = failed["reason"].text() + ": " + failed["message"].text();
         if (failed["reason"].text() == "DeadlineExceeded" ||
-            contains(words, "specified deadline")) {
-            return {FailureReason::timeout, "the job's own deadline passed: " + words};
+            contains(message, "specified deadline")) {
+            return {FailureReason::timeout, "the job's own deadline passed: " + message};
         }
         return failure_cause(true).value_or(Failure{
-            FailureReason::lost, "the job failed, and no pod is left to tell why, as after an "
-                                 "eviction: " +
-                                     words});
+            FailureReason::lost,
+            "the job failed, and no pod is left to show why, as happens after an eviction: " +
+                message});
     }
 
-    /// A queue preempts a job by suspending it, upon which its controller deletes the pods. Until
-    /// then they may yet finish; and news of the pods may be ahead of news of a resumed job.
+    /// A queue preempts a job by suspending it, and the controller then deletes the pods. The pods
+    /// may still finish before that. Updates of the pods may also arrive before the update that
+    /// shows the job as resumed.
     [[nodiscard]] std::optional<Failure> preemption_failure(bool done) const {
-        const bool own_fault = count_pods([](const Pod& pod) {
-                                   return (pod.crashed || pod.failed) && !pod.deleted_early;
-                               }) > 0;
+        const bool failed_by_itself = count_pods([](const Pod& pod) {
+                                          return (pod.crashed || pod.failed) && !pod.deleted_early;
+                                      }) > 0;
         const bool suspended =
             is_suspended(*kind, *job) ||
-            (!backend_state.empty() && was_suspended(*job, backend_state) && !own_fault);
-        // A Job that is let go again can succeed with pods of other names.
-        const bool renewed =
-            !backend_state.empty() && !pods->empty() &&
-            count_pods([&](const Pod& pod) { return was_seen_running(pod, backend_state); }) == 0;
-        if (!suspended || !pod_deletion_failure(*pods, backend_state, done && !renewed)) {
+            (!running_pods.empty() && was_suspended(*job, running_pods) && !failed_by_itself);
+        // A resumed Job can succeed with pods that have new names.
+        const bool pods_replaced =
+            !running_pods.empty() && !pods->empty() &&
+            count_pods([&](const Pod& pod) { return was_seen_running(pod, running_pods); }) == 0;
+        if (!suspended || !pod_deletion_failure(*pods, running_pods, done && !pods_replaced)) {
             return std::nullopt;
         }
         return Failure{FailureReason::lost,
                        "the job was preempted: it was suspended while it ran, as by its queue"};
     }
 
-    /// A program that saves its work when it is told to stop exits with 0, and its job succeeds.
+    /// Detects an eviction or deletion even if the job succeeded. A program that saves its work on
+    /// SIGTERM exits with 0.
     [[nodiscard]] std::optional<Failure> disruption_failure(bool done) const {
         if (layout->any_success_suffices && required_pods_succeeded()) {
             return std::nullopt;
@@ -127,10 +133,10 @@ struct EndDetector {
                 return disruption;
             }
         }
-        return pod_deletion_failure(*pods, backend_state, done);
+        return pod_deletion_failure(*pods, running_pods, done);
     }
 
-    /// Whether a pod has crashed that the job's controller restarts, or does not look at.
+    /// Returns whether a pod has crashed that the job's controller restarts or ignores.
     [[nodiscard]] bool ignores_a_crash(bool done) const {
         return fails_fast && count_pods([&](const Pod& pod) {
                                  return (pod.crashed || pod.failed) && !pod.deleted_early &&
@@ -138,20 +144,23 @@ struct EndDetector {
                              }) > 0;
     }
 
-    /// Whether only sidecars keep the job from its end.
     [[nodiscard]] bool is_blocked_by_sidecars() const {
-        const auto held = [](const Pod& pod) { return !pod.running_sidecars.empty(); };
+        const auto has_running_sidecar = [](const Pod& pod) {
+            return !pod.running_sidecars.empty();
+        };
         if (count_pods([&](const Pod& pod) {
-                return held(pod) &&
+                return has_running_sidecar(pod) &&
                        ((fails_fast && pod.crashed) || pod.is(PodPurpose::initializer));
             }) > 0) {
             return true;
         }
-        auto deciding = *pods | std::views::filter(&Pod::is_required);
-        return std::ranges::any_of(deciding, held) && std::ranges::all_of(deciding, has_succeeded);
+        auto required = *pods | std::views::filter(&Pod::is_required);
+        return std::ranges::any_of(required, has_running_sidecar) &&
+               std::ranges::all_of(required, has_succeeded);
     }
 
-    /// Whether only its controller has yet to say that it has ended.
+    /// Returns whether every rank has ended, although the controller has not reported the job's end
+    /// yet.
     [[nodiscard]] bool all_ranks_terminated() const {
         const std::size_t ranks = count_pods(is_rank);
         return ranks > 0 && ranks >= layout->rank_count() &&
@@ -168,9 +177,9 @@ struct EndDetector {
                     [&](const std::string& name) { return !has(status.blocking_helpers, name); });
             }
         }
-        const bool decided = required_pods_succeeded();
+        const bool required_succeeded = required_pods_succeeded();
         if (count_pods([&](const Pod& pod) {
-                return (pod.crashed || pod.failed) && (is_rank(pod) || !decided);
+                return (pod.crashed || pod.failed) && (is_rank(pod) || !required_succeeded);
             }) > 0) {
             status.failure = failure_cause(false);
         } else if (count_pods(is_rank) < layout->rank_count()) {
@@ -180,36 +189,37 @@ struct EndDetector {
         }
     }
 
-    /// A pod whose sidecar has crashed goes on holding its resources, and its job does not end.
-    bool detect_sidecar_failure(KubeJobSnapshot& sighting) const {
+    /// A pod whose sidecar has crashed keeps its resources, and its job does not end.
+    bool detect_sidecar_failure(KubeJobSnapshot& snapshot) const {
         for (const Pod& pod : *pods) {
             const auto helper =
                 pod.terminated || pod.finished ? std::nullopt : find_failed_helper(pod);
             if (helper && helper->is_sidecar && !disruption_of(pod)) {
-                sighting.status.failure = helper->failure;
-                sighting.status.blocking_helpers = {helper->container};
-                sighting.end_is_inferred = true;
+                snapshot.status.failure = helper->failure;
+                snapshot.status.blocking_helpers = {helper->container};
+                snapshot.end_is_inferred = true;
                 return true;
             }
         }
         return false;
     }
 
-    bool detect(KubeJobSnapshot& sighting) const {
-        JobStatus& status = sighting.status;
+    bool detect(KubeJobSnapshot& snapshot) const {
+        JobStatus& status = snapshot.status;
         const bool succeeded = true_condition(*job, kind->success_condition) != nullptr;
         const bool done = succeeded || (kind->deletes_pods_on_failure && required_pods_succeeded());
         status.failure = preemption_failure(done);
         if (status.failure) {
             // Kueue stops a job in the same way when it reaches this limit.
             if ((*job)["metadata"]["labels"].has("kueue.x-k8s.io/max-exec-time-seconds")) {
-                sighting.pending.queries = kueue_queries(*job, true);
+                snapshot.pending.queries = kueue_queries(*job, true);
             }
             return true;
         }
-        // An elastic job can show both ends at once, and then one of its ranks did crash.
+        // An elastic job can be both Succeeded and Failed, which means that one of its ranks
+        // crashed.
         const Json* failed = true_condition(*job, "Failed");
-        // A Job says this while it deletes its pods, and with them their logs.
+        // A Job has this condition while it deletes its pods and their logs.
         failed = failed != nullptr ? failed : true_condition(*job, "FailureTarget");
         if (failed != nullptr) {
             status.failure = failure_from_condition(*failed);
@@ -217,22 +227,22 @@ struct EndDetector {
         }
         if (const auto loss = fails_fast ? disruption_failure(done) : std::nullopt) {
             status.failure = done ? loss : failure_cause(false);
-            sighting.end_is_inferred =
+            snapshot.end_is_inferred =
                 !succeeded && std::ranges::none_of(*pods, [](const Pod& pod) {
                     return disruption_of(pod).has_value();
                 });
         } else if (ignores_a_crash(done || required_pods_succeeded())) {
             status.failure = failure_cause(false).value_or(Failure{
                 FailureReason::exit_code, "one of the job's containers crashed and was restarted"});
-            sighting.end_is_inferred = !succeeded;
+            snapshot.end_is_inferred = !succeeded;
         } else {
-            sighting.end_is_inferred =
+            snapshot.end_is_inferred =
                 !succeeded && (is_blocked_by_sidecars() || all_ranks_terminated());
-            if (sighting.end_is_inferred) {
+            if (snapshot.end_is_inferred) {
                 infer_end(status);
             }
-            return succeeded || sighting.end_is_inferred ||
-                   (fails_fast && detect_sidecar_failure(sighting));
+            return succeeded || snapshot.end_is_inferred ||
+                   (fails_fast && detect_sidecar_failure(snapshot));
         }
         if (!succeeded && ignores_a_crash(false)) {
             status.blocking_helpers = {"its controller"};
@@ -254,10 +264,10 @@ std::optional<Failure> unreachable_node_failure(const std::vector<Pod>& pods) {
 }
 
 bool detect_job_end(const JobKind& kind, const Json& job, const PodLayout& layout,
-                    const std::vector<Pod>& pods, const std::string& witness,
-                    KubeJobSnapshot& sighting) {
-    return EndDetector{&kind, &job, &layout, &pods, satisfies_overrides(kind, job), witness}.detect(
-        sighting);
+                    const std::vector<Pod>& pods, const std::string& running_pods,
+                    KubeJobSnapshot& snapshot) {
+    return EndDetector{&kind, &job, &layout, &pods, satisfies_overrides(kind, job), running_pods}
+        .detect(snapshot);
 }
 
 } // namespace ztune::kube

@@ -4,13 +4,13 @@
 
 namespace ztune::kube {
 
-/// Whether the job has ended, by what it and its pods show. If so, it sets how in `sighting`.
-/// `pods` are in rank order, and `witness` is that of an earlier sighting.
+/// Returns whether the job and its pods show that the job has ended, and if so records how in
+/// `snapshot`. `pods` are in rank order, and `running_pods` comes from the previous snapshot.
 bool detect_job_end(const JobKind& kind, const Json& job, const PodLayout& layout,
-                    const std::vector<Pod>& pods, const std::string& witness,
-                    KubeJobSnapshot& sighting);
+                    const std::vector<Pod>& pods, const std::string& running_pods,
+                    KubeJobSnapshot& snapshot);
 
-/// A pod that was running when its node stopped reporting.
+/// Returns a failure if a pod was running when its node stopped reporting.
 std::optional<Failure> unreachable_node_failure(const std::vector<Pod>& pods);
 
 } // namespace ztune::kube

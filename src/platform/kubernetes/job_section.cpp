@@ -10,7 +10,6 @@
 namespace ztune::kube {
 namespace {
 
-/// Sets the spec's platform and traits.
 void set_platform(Spec& spec, const KubernetesSettings& settings) {
     spec.platform = std::make_shared<KubernetesPlatform>(settings);
     PlatformTraits& traits = spec.traits;
@@ -22,7 +21,7 @@ void set_platform(Spec& spec, const KubernetesSettings& settings) {
     traits.has_whole_second_clock = true;
 }
 
-void read_kubernetes_job(const SpecSection& section, const fs::path& folder, Spec& spec) {
+void read_job_section(const SpecSection& section, const fs::path& folder, Spec& spec) {
     KubernetesSettings settings;
     read_name_or_file(section, "name a job on the cluster, or give its manifest as 'file'", folder,
                       settings.name, settings.file);
@@ -43,31 +42,31 @@ void read_kubernetes_job(const SpecSection& section, const fs::path& folder, Spe
     set_platform(spec, settings);
 }
 
-InspectedJob inspect_kubernetes_job(KubernetesSettings settings, bool with_logs,
-                                    const InitRequest& request) {
+InspectedJob inspect_job(KubernetesSettings settings, bool with_logs, const InitRequest& request) {
     InspectedJob job;
     job.source = read_source_job(settings, with_logs);
     const Json& manifest = job.source.job;
-    const bool live = settings.file.empty();
-    if (live) {
+    const bool on_cluster = settings.file.empty();
+    if (on_cluster) {
         settings.kind = manifest["kind"].text();
         settings.name_space = manifest["metadata"]["namespace"].text();
     }
     set_platform(job.spec, settings);
-    // Only the cluster has the command of a TrainJob's runtime.
-    job.base = live ? job.spec.platform->load_base_job() : BaseJob{manifest, Json::object(), true};
+    // A job on the cluster is loaded again, because a TrainJob's command may be in its runtime.
+    job.base =
+        on_cluster ? job.spec.platform->load_base_job() : BaseJob{manifest, Json::object(), true};
     job.name =
         manifest["metadata"][manifest["metadata"].has("name") ? "name" : "generateName"].text();
-    const auto written = [&](const fs::path& path) {
+    const auto path_in_spec = [&](const fs::path& path) {
         return path.empty() ? "" : request.path_in_spec(path);
     };
     const Json keys = Json::object({{"name", settings.name},
-                                    {"file", written(settings.file)},
+                                    {"file", path_in_spec(settings.file)},
                                     {"kind", settings.kind},
                                     {"namespace", settings.name_space},
                                     {"container", settings.container},
                                     {"context", settings.context},
-                                    {"kubeconfig", written(settings.kubeconfig)}});
+                                    {"kubeconfig", path_in_spec(settings.kubeconfig)}});
     job.job_section = format_job_section("kubernetes", keys);
     return job;
 }
@@ -95,10 +94,11 @@ std::optional<InspectedJob> inspect(const InitRequest& request) {
             return std::nullopt;
         }
         settings.file = source;
-        return inspect_kubernetes_job(settings, false, request);
+        return inspect_job(settings, false, request);
     }
     if (source == "-" || (fs::exists(status) && !fs::is_directory(status))) {
-        fail("{} is not a file that can be read again; save it as one", source);
+        fail("{} is not a regular file, so ztune cannot read it again; save it to a file first",
+             source);
     }
     settings.name = source;
     // kubectl also names a job as `pytorchjob/my-job` or `job.batch/my-job`.
@@ -112,10 +112,10 @@ std::optional<InspectedJob> inspect(const InitRequest& request) {
         fail("{} {}", source, fs::exists(status) ? "is a folder" : "does not exist");
     }
     if (settings.name.empty() || contains_any(source, " \t\n")) {
-        fail("'{}' is no file, and cannot be a job's name; a command goes after '--'",
+        fail("'{}' is not a file and cannot be a job's name; a command goes after '--'",
              excerpt(source.substr(0, source.find_first_of(" \t\n"))) + "...");
     }
-    return inspect_kubernetes_job(settings, request.wants_logs, request);
+    return inspect_job(settings, request.wants_logs, request);
 }
 
 } // namespace
@@ -123,7 +123,7 @@ std::optional<InspectedJob> inspect(const InitRequest& request) {
 PlatformFactory factory() {
     const Strings keys{"name",    "file",       "kind",      "namespace", "submit_namespace",
                        "context", "kubeconfig", "container", "replicas",  "logs"};
-    return {{{"kubernetes", keys, read_kubernetes_job}},
+    return {{{"kubernetes", keys, read_job_section}},
             {{"namespace", "NAME", "The job's namespace (default: the context's)", false, "-n"},
              {"kind", "KIND", "The job's kind, if two jobs have the same name"},
              {"container", "NAME", "The container that runs the program"},

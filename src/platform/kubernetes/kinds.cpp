@@ -6,7 +6,7 @@
 namespace ztune::kube {
 namespace {
 
-/// The overrides of every kind that has pod templates.
+/// Adds the overrides that every kind with pod templates needs.
 void add_pod_overrides(JobKind& kind) {
     for (const char* const pointer : {
              // These would restart a crashed container in place.
@@ -23,7 +23,7 @@ void add_pod_overrides(JobKind& kind) {
     }
 }
 
-/// What the kinds of Kubeflow's training operator share.
+/// Returns the settings that all kinds of Kubeflow's training operator share.
 JobKind kubeflow_kind(const std::string& name, const std::string& replica_specs) {
     JobKind kind;
     kind.name = name;
@@ -42,7 +42,7 @@ JobKind kubeflow_kind(const std::string& name, const std::string& replica_specs)
         // The operator ignores this field, and warns of it each time it tries to create a pod.
         {"*/template/spec/restartPolicy", {}, "", true},
         {"/spec/runPolicy/cleanPodPolicy", "None", ""},
-        // Reaching any limit, 0 too, makes older operators delete the pods.
+        // Older operators delete the pods when any limit is reached, even a limit of 0.
         {"/spec/runPolicy/backoffLimit", {}, ""},
         {"/spec/runPolicy/ttlSecondsAfterFinished", {}, ""},
         {kind.suspend_field, {}, ""},
@@ -86,7 +86,7 @@ JobKind mpi_job_kind() {
     return kind;
 }
 
-/// The training operator's.
+/// Returns the MPIJob of the training operator.
 JobKind mpi_job_v1_kind() {
     JobKind kind = mpi_job_kind();
     kind.server_command = {"sleep", "365d"};
@@ -94,7 +94,7 @@ JobKind mpi_job_v1_kind() {
     return kind;
 }
 
-/// The MPI operator's.
+/// Returns the MPIJob of the MPI operator.
 JobKind mpi_job_v2_kind() {
     JobKind kind = mpi_job_kind();
     kind.api_version = "kubeflow.org/v2beta1";
@@ -102,7 +102,7 @@ JobKind mpi_job_v2_kind() {
     kind.has_own_subdomain = true;
     kind.server_command = {"/usr/sbin/sshd", "-De"};
     kind.role_label = "training.kubeflow.org/job-role";
-    // Here the limit is that of the launcher's Job, where none means 6.
+    // This limit applies to the launcher's Job, where the default is 6.
     std::ranges::find(kind.overrides, "/spec/runPolicy/backoffLimit", &JobKind::Override::pointer)
         ->value = 0;
     return kind;
@@ -155,7 +155,7 @@ JobKind job_set_kind() {
     return kind;
 }
 
-/// Its pods are those of a JobSet of the same name.
+/// A TrainJob's pods belong to a JobSet of the same name.
 JobKind train_job_kind() {
     JobKind kind = job_set_kind();
     kind.name = "TrainJob";

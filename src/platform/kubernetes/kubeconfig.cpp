@@ -5,7 +5,7 @@
 namespace ztune::kube {
 namespace {
 
-/// A pipe, as in `KUBECONFIG=<(...)`, gives its text only once.
+/// Caches the text of a pipe, as in `KUBECONFIG=<(...)`, because a pipe can be read only once.
 std::string read_kubeconfig_text(const fs::path& file) {
     static std::map<fs::path, std::string> pipes;
     if (fs::is_regular_file(file)) {
@@ -85,26 +85,27 @@ const KubeconfigNode* Kubeconfig::cluster_of(const std::string& context) const {
     return cluster != clusters_.end() ? &cluster->second : nullptr;
 }
 
-std::optional<std::string> Kubeconfig::context_for(const Json& place) const {
-    const std::string& own = place["context"].text();
+std::optional<std::string> Kubeconfig::context_for(const Json& location) const {
+    const std::string& stored = location["context"].text();
     Strings names;
     for (const auto& [name, context] : contexts_) {
         const KubeconfigNode* const cluster = cluster_of(name);
-        if (cluster != nullptr && server_url(*cluster) == place["server"].text()) {
+        if (cluster != nullptr && server_url(*cluster) == location["server"].text()) {
             names.push_back(name);
         }
     }
-    if (has(names, own) || has(names, current_)) {
-        return has(names, own) ? own : current_;
+    if (has(names, stored) || has(names, current_)) {
+        return has(names, stored) ? stored : current_;
     }
-    // Clusters can share an authority, so only a study from inside one goes by that alone.
-    const std::string& moved = own.empty() ? current_ : own;
-    if (const KubeconfigNode* const cluster = cluster_of(moved);
+    // Clusters can share a certificate authority, so the current context is matched by its
+    // authority only for a study that started in-cluster.
+    const std::string& candidate = stored.empty() ? current_ : stored;
+    if (const KubeconfigNode* const cluster = cluster_of(candidate);
         names.empty() && cluster != nullptr) {
         Connection connection;
         read_cluster(*cluster, connection);
-        return connection.location()["cluster"] == place["cluster"] ? std::optional(moved)
-                                                                    : std::nullopt;
+        return connection.location()["cluster"] == location["cluster"] ? std::optional(candidate)
+                                                                       : std::nullopt;
     }
     return names.size() == 1 ? std::optional(names[0]) : std::nullopt;
 }

@@ -4,20 +4,22 @@
 
 namespace ztune::kube {
 
-/// A list of kubeconfig files, merged: the first to define a name wins, whole.
+/// The merged content of several kubeconfig files. The first file that defines a name supplies its
+/// entire entry.
 class Kubeconfig {
 public:
-    /// Files that are missing are skipped. Throws `Error` for one that cannot be read.
+    /// Skips missing files. Throws `Error` if a file cannot be read.
     explicit Kubeconfig(const Strings& paths);
 
     [[nodiscard]] const std::string& current_context() const { return current_; }
 
-    /// With the current context, unless one is `wanted`. Throws `Error`.
+    /// Uses the context `wanted`, or the current context if `wanted` is empty. Throws `Error`.
     [[nodiscard]] Connection connect(const std::string& wanted) const;
 
-    /// A context for the place's server: its own, else the current one, else the only one. Failing
-    /// that, its own or the current context at another address of the same cluster.
-    [[nodiscard]] std::optional<std::string> context_for(const Json& place) const;
+    /// Returns a context for the location's server: the stored context, the current one or the only
+    /// one, in that order. If no context has that address, returns the stored or current context
+    /// provided that it has the same certificate authority.
+    [[nodiscard]] std::optional<std::string> context_for(const Json& location) const;
 
 private:
     using Entries = std::map<std::string, KubeconfigNode>;

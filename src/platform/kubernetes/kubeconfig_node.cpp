@@ -16,18 +16,19 @@ bool read_bool(const KubeconfigNode& entry, std::string_view key) {
     return one_of(word, {"true", "yes", "on"});
 }
 
-/// Empty where the key is missing. A message about a file names it, so it must be no secret.
+/// Returns an empty path if the key is missing. Rejects a value that looks like a secret, because
+/// errors about a file print its path.
 fs::path read_path(const KubeconfigNode& entry, const std::string& key,
                    const std::string& inline_key) {
     const std::string path = entry.text(key);
-    // How PEM, its base64 and a JSON web token begin.
+    // These are the prefixes of PEM, base64-encoded PEM and a JSON web token.
     if (path.starts_with("-----") || path.starts_with("LS0t") || path.starts_with("eyJ")) {
         entry[key].reject(fmt::format("{} names a file; the content goes in {}", key, inline_key));
     }
     return path.empty() ? fs::path() : resolve_path(entry.file.parent_path(), path);
 }
 
-/// `key-data`, or the file that `key` names.
+/// Returns the decoded value of `<key>-data`, or else the content of the file that `key` names.
 std::string read_pem(const KubeconfigNode& entry, const std::string& key) {
     if (const std::string data = entry.text(key + "-data"); !data.empty()) {
         const auto decoded = decode_base64(data);
@@ -42,7 +43,7 @@ std::string read_pem(const KubeconfigNode& entry, const std::string& key) {
 
 std::string header_value(const KubeconfigNode& entry) {
     if (printable(entry.body.text) != entry.body.text) {
-        entry.reject("this holds a line end or another control character");
+        entry.reject("this value contains a line break or another control character");
     }
     return entry.body.text;
 }
@@ -53,7 +54,7 @@ std::string read_proxy(const KubeconfigNode& cluster) {
     if (!text.empty() && !(url && one_of(url->scheme, {"http", "https", "socks5"}))) {
         cluster["proxy-url"].reject("proxy-url must be an http, https or socks5 URL");
     }
-    // As for kubectl, it is the proxy that looks the server's name up.
+    // As with kubectl, the proxy resolves the server's name.
     return url && url->scheme == "socks5" ? text.insert(url->scheme.size(), "h") : text;
 }
 
@@ -224,29 +225,29 @@ void read_cluster(const KubeconfigNode& cluster, Connection& connection) {
 void read_user(const KubeconfigNode& user, const KubeconfigNode& cluster, Connection& connection) {
     connection.impersonation = impersonation_headers(user);
     if (!connection.server.starts_with("https://")) {
-        return; // credentials never travel in the clear
+        return; // credentials are never sent unencrypted
     }
-    ClientAuth& identity = connection.user.auth;
-    identity = {authorization_header(user), read_pem(user, "client-certificate"),
-                read_pem(user, "client-key")};
+    ClientAuth& auth = connection.user.auth;
+    auth = {authorization_header(user), read_pem(user, "client-certificate"),
+            read_pem(user, "client-key")};
     connection.user.token_file = read_path(user, "tokenFile", "token");
     if (const KubeconfigNode exec = user["exec"];
-        !exec.body.is_null() && connection.user.token_file.empty() &&
-        identity.authorization.empty() && identity.certificate.empty()) {
+        !exec.body.is_null() && connection.user.token_file.empty() && auth.authorization.empty() &&
+        auth.certificate.empty()) {
         connection.user.plugin.emplace(read_exec_plugin(exec)).cluster =
             read_bool(exec, "provideClusterInfo") ? cluster_info(cluster, connection) : Json();
     }
 }
 
 std::string read_credential_file(const fs::path& path) {
-    constexpr std::size_t largest = std::size_t{8} << 20U;
-    return decode_text_file(read_file(path, largest));
+    constexpr std::size_t max_size = std::size_t{8} << 20U;
+    return decode_text_file(read_file(path, max_size));
 }
 
 std::string bearer_header(std::string_view token) {
     token = trim(token);
     if (token.empty() || printable(token) != token) {
-        fail("the token is empty, or holds a line end or another control character");
+        fail("the token is empty, or contains a line break or another control character");
     }
     return fmt::format("Bearer {}", token);
 }

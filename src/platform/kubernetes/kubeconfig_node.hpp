@@ -6,7 +6,7 @@
 
 namespace ztune::kube {
 
-/// A part of a kubeconfig, and the file that holds it. Keys ignore letter case.
+/// A node of a kubeconfig, with the file that holds it. Key lookups ignore case.
 struct KubeconfigNode {
     Yaml body;
     fs::path file;
@@ -17,20 +17,20 @@ struct KubeconfigNode {
     [[noreturn]] void reject(const std::string& why) const;
 };
 
-// Each of these throws `Error`, whose message never holds a secret.
+// These functions throw `Error` for invalid input. The message never contains a secret.
 
 /// Sets the server and the route to it.
 void read_cluster(const KubeconfigNode& cluster, Connection& connection);
-/// Sets the user and whom it impersonates. The cluster comes first.
+/// Sets the user's credentials and impersonation. Call `read_cluster` first.
 void read_user(const KubeconfigNode& user, const KubeconfigNode& cluster, Connection& connection);
 
-/// A cluster's URL in its one spelling.
+/// Returns a cluster's URL in canonical form.
 std::string server_url(const KubeconfigNode& cluster);
 
-/// A token, certificate or key.
+/// Reads a token, certificate or key.
 std::string read_credential_file(const fs::path& path);
 
-/// The Authorization header's value. Throws `Error` for a text that cannot be a token.
+/// Returns the Authorization header's value. Throws `Error` if the text cannot be a token.
 std::string bearer_header(std::string_view token);
 
 } // namespace ztune::kube

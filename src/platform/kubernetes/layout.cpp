@@ -7,17 +7,18 @@
 namespace ztune::kube {
 namespace {
 
-std::size_t count_or(const Json& field, std::int64_t usual) {
+std::size_t count_or(const Json& field, std::int64_t fallback) {
     return static_cast<std::size_t>(
-        std::clamp<std::int64_t>(field.integer().value_or(usual), 0, 1'000'000));
+        std::clamp<std::int64_t>(field.integer().value_or(fallback), 0, 1'000'000));
 }
 
-/// For `copies` of a batch Job with this spec.
+/// Returns the pod group for `copies` batch Jobs with this spec.
 PodGroup group_of_jobs(const Json& spec, std::size_t copies) {
     PodGroup group;
-    const std::size_t at_once = count_or(spec["parallelism"], 1);
-    group.completions = copies * count_or(spec["completions"], static_cast<std::int64_t>(at_once));
-    group.parallelism = std::min(copies * at_once, group.completions);
+    const std::size_t parallelism = count_or(spec["parallelism"], 1);
+    group.completions =
+        copies * count_or(spec["completions"], static_cast<std::int64_t>(parallelism));
+    group.parallelism = std::min(copies * parallelism, group.completions);
     group.required_pods = group.completions;
     return group;
 }
@@ -40,7 +41,7 @@ PodLayout replica_types_layout(const JobKind& kind, const Json& job) {
     return layout;
 }
 
-/// `others` is the part of those that a success policy leaves out.
+/// `others` is the purpose of the replicated jobs that the success policy leaves out.
 PodLayout job_set_layout(const Json& spec, PodPurpose others) {
     PodLayout layout;
     layout.any_success_suffices = spec["successPolicy"]["operator"].text() == "Any";
@@ -56,12 +57,12 @@ PodLayout job_set_layout(const Json& spec, PodPurpose others) {
             group.purpose = ancestor_step(item) == "trainer" ? PodPurpose::peer : others;
         }
         group.required_pods = group.purpose == PodPurpose::rank ? group.completions : 0;
-        // A job can depend only on those before it.
-        for (const Json& need : item["dependsOn"].items()) {
+        // A replicated job can depend only on earlier ones.
+        for (const Json& dependency : item["dependsOn"].items()) {
             const auto first =
-                std::ranges::find(layout.groups, need["name"].text(), &PodGroup::role);
+                std::ranges::find(layout.groups, dependency["name"].text(), &PodGroup::role);
             if (first != layout.groups.end() && first->purpose != PodPurpose::initializer) {
-                const bool ends_first = need["status"].text() == "Complete";
+                const bool ends_first = dependency["status"].text() == "Complete";
                 first->purpose = ends_first ? PodPurpose::rank : first->purpose;
                 group.stage = std::max(group.stage, first->stage + (ends_first ? 1 : 0));
             }

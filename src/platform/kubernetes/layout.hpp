@@ -6,38 +6,38 @@ namespace ztune::kube {
 
 /// The pods that a job should have in one role.
 struct PodGroup {
-    /// In lower case, as its pods' label has it.
+    /// The role in lower case, as in the pods' label.
     std::string role;
     PodPurpose purpose = PodPurpose::rank;
-    /// Those that run together, and all.
+    /// The number of pods that run at once, and the total number.
     std::size_t parallelism = 0;
     std::size_t completions = 0;
-    /// How many of them, from the first, must succeed for the job to.
+    /// The job succeeds only if this many pods, counted from index 0, succeed.
     std::size_t required_pods = 0;
-    /// The batch Jobs of the job's own that make them.
+    /// The number of child batch Jobs that create these pods.
     std::size_t job_count = 0;
-    /// How many groups of ranks must have ended, one after another, before it starts.
+    /// The number of groups of ranks that must end, one after another, before this group starts.
     int stage = 0;
 
-    /// Whether the job has started only once these pods have.
+    /// Returns whether these pods must start before the job counts as started.
     [[nodiscard]] bool gates_start() const {
         return purpose != PodPurpose::initializer && stage == 0;
     }
 };
 
 struct PodLayout {
-    /// In rank order, with the ranks first.
+    /// The groups in rank order, with the ranks first.
     std::vector<PodGroup> groups;
-    /// One of the deciders is enough.
+    /// The job succeeds as soon as one required pod does.
     bool any_success_suffices = false;
 
-    /// The pods that run when the job has started.
+    /// Returns the number of pods that run once the job has started.
     [[nodiscard]] std::size_t initial_pod_count() const;
     [[nodiscard]] std::size_t rank_count() const;
     [[nodiscard]] std::size_t required_pod_count() const;
 };
 
-/// `pods` tell the roles of a TrainJob whose runtime is not known.
+/// `pods` are used to find the roles of a TrainJob whose runtime is unknown.
 PodLayout layout_of(const JobKind& kind, const Json& job,
                     const std::vector<const Json*>& pods = {});
 

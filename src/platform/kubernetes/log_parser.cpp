@@ -50,12 +50,12 @@ std::string TimestampedLogParser::feed(std::string_view bytes) {
         buffer_.clear();
     }
     buffer_.append(bytes);
-    // The updates of a progress bar make one long line.
-    std::size_t whole = buffer_.rfind('\r') + 1;
-    whole = buffer_.size() - whole > max_buffered_size ? buffer_.size() : whole;
-    if (whole > 0) {
-        feed_line(std::string_view(buffer_).substr(0, whole), text);
-        buffer_ = buffer_.substr(whole);
+    // A progress bar's updates form one long line, so the text up to the last `\r` is passed on.
+    std::size_t ready = buffer_.rfind('\r') + 1;
+    ready = buffer_.size() - ready > max_buffered_size ? buffer_.size() : ready;
+    if (ready > 0) {
+        feed_line(std::string_view(buffer_).substr(0, ready), text);
+        buffer_ = buffer_.substr(ready);
     }
     return text;
 }

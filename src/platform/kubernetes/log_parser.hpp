@@ -8,7 +8,7 @@
 
 namespace ztune::kube {
 
-/// A rolling hash of the last bytes of a text, by which their place can be found in another.
+/// A rolling hash of the last bytes of a log. It finds the same position in a later response.
 class LogFingerprint {
 public:
     static constexpr std::size_t window_size = 512;
@@ -25,7 +25,7 @@ public:
         }
     }
 
-    /// It is never 0, and fits a signed number.
+    /// The value is never 0, and fits in a signed integer.
     [[nodiscard]] std::uint64_t value() const { return (hash_ >> 1U) | 1U; }
 
 private:
@@ -43,54 +43,58 @@ private:
     std::uint64_t hash_ = 0;
 };
 
-/// A place in a container's log: so many bytes of text after the start of the first line with the
-/// newest timestamp. Lines of stdout and stderr can be out of order, and can share a timestamp.
+/// A position in a container's log, as a byte offset from the first line that has the newest
+/// timestamp. A timestamp alone is not enough, because lines of stdout and stderr can be out of
+/// order or share a timestamp.
 struct PodLogPosition {
-    /// Which container of that name: a pod can be replaced, and a container restarted.
+    /// Identifies one run of the container, since a pod can be replaced and a container restarted.
     std::string instance;
     std::optional<Time> timestamp;
     std::uint64_t offset = 0;
-    /// That of the text before it, or 0 unless it is far into a line. A rotation can cut such a
-    /// line in two, and the kubelet then gives the second part a timestamp of its own.
+    /// The fingerprint of the preceding text if the position is far into a line, and otherwise 0. A
+    /// rotation can split such a line, and the kubelet then gives the second part a new timestamp.
     std::uint64_t fingerprint = 0;
 
     [[nodiscard]] bool is_start() const { return !timestamp && offset == 0; }
     [[nodiscard]] std::string to_cursor() const;
-    /// The start, for a text that is no cursor.
+    /// Returns the start of the log if `cursor` is not valid.
     static PodLogPosition from_cursor(std::string_view cursor);
 };
 
-/// Turns one answer of the kubelet, whose lines have timestamps, into the text after a place.
+/// Parses one timestamped log response from the kubelet, and returns the text after a given
+/// position.
 class TimestampedLogParser {
 public:
     explicit TimestampedLogParser(PodLogPosition from = {})
         : position_(std::move(from)), seeking_(position_.timestamp.has_value()),
           to_skip_(position_.offset) {}
 
-    /// The new text. A short line is held back until it is whole, so that no number is cut.
+    /// Returns the new text. A short line is buffered until it is complete, so that no number is
+    /// split.
     std::string feed(std::string_view bytes);
-    /// What was held back, once the answer has ended as it should.
+    /// Returns the buffered text. Call it after the response has ended normally.
     std::string finish();
 
-    /// Where the text that was given ends.
+    /// Returns the position at the end of the text returned so far.
     [[nodiscard]] const PodLogPosition& position() const { return position_; }
-    /// Whether the answer has not come to the place yet.
+    /// Returns whether the response has not reached the starting position yet.
     [[nodiscard]] bool is_seeking() const { return seeking_ || to_skip_ > 0; }
-    /// Whether it went on beyond the place without showing it, as after a rotation. Said once.
+    /// Returns whether the response skipped past the starting position, as after a rotation, and
+    /// resets the flag.
     bool take_jumped() { return std::exchange(jumped_, false); }
-    /// Whether it looked for the place in a later line, in vain. It has then leapt to that line's
-    /// start, and only a new answer gives more.
+    /// Returns whether the search for the fingerprint in a later line failed. The position is then
+    /// the start of that line, and only a new response yields more text.
     [[nodiscard]] bool search_failed() const { return search_failed_; }
-    /// The longest time between two new lines, since this was last asked.
+    /// Returns the longest time between two new lines since the last call.
     Duration take_longest_pause() { return std::exchange(longest_pause_, {}); }
     [[nodiscard]] std::optional<Time> first_timestamp() const { return first_timestamp_; }
-    /// Whether the kubelet wrote an error of its own in place of the log, or of its rest.
+    /// Returns whether the kubelet sent an error message in place of all or part of the log.
     [[nodiscard]] bool has_kubelet_error() const { return kubelet_error_; }
 
 private:
     void feed_line(std::string_view line, std::string& text);
     void on_timestamp(Time stamp);
-    /// Drops from `line` what comes before the place's fingerprint.
+    /// Drops the start of `line`, up to the end of the text that matches the fingerprint.
     void search_fingerprint(std::string_view& line);
     void fail_search();
 
@@ -105,7 +109,7 @@ private:
     std::optional<Time> first_timestamp_;
     Duration longest_pause_{};
     LogFingerprint fingerprint_;
-    /// How far the search for the fingerprint has come.
+    /// The position that the search for the fingerprint has reached.
     std::optional<PodLogPosition> search_position_;
 };
 

@@ -22,8 +22,8 @@ Json parse_plain_scalar(const std::string& text) {
     return value.is_text() ? Json(text) : value.to_json();
 }
 
-/// The fields of jobs and pods that are whole numbers or booleans wherever they stand. The server
-/// refuses text there, which is what templating tools and cautious quoting leave.
+/// These fields of jobs and pods are always integers or booleans. Templating tools and quoting can
+/// turn them into strings, which the server rejects.
 constexpr std::string_view typed_fields =
     "replicas parallelism completions backoffLimit backoffLimitPerIndex maxFailedIndexes "
     "activeDeadlineSeconds ttlSecondsAfterFinished suspend manualSelector minReplicas maxReplicas "
@@ -37,7 +37,7 @@ constexpr std::string_view typed_fields =
     "expirationSeconds numNodes numProcPerNode slotsPerWorker runLauncherAsWorker "
     "enableDynamicWorker enableDNSHostnames publishNotReadyAddresses jobIndex podIndex";
 
-/// The fields whose words and maps' values are text whatever they spell.
+/// The items and map values under these fields are always strings.
 constexpr std::string_view text_fields =
     "command args labels matchLabels annotations nodeSelector volumeAttributes options";
 

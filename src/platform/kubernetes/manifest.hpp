@@ -4,8 +4,8 @@
 
 namespace ztune::kube {
 
-/// The one job in a manifest's text, which may hold other documents or a `CurlList`. `kind` may be
-/// null for any known kind. Throws `Error` that names the place in `file`.
+/// Returns the only job in a manifest, which may also hold other documents or a `List`. A null
+/// `kind` accepts any known kind. Throws `Error` with the position in `file`.
 Json parse_manifest(std::string_view text, const std::string& file, const JobKind* kind);
 
 } // namespace ztune::kube

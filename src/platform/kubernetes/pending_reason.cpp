@@ -15,7 +15,7 @@ PendingQuery events_query(const Json& object) {
     return {"involvedObject.uid=" + object["metadata"]["uid"].text()};
 }
 
-/// For a child of the job, whose uid is not known.
+/// Returns a query by name for a child of the job, because the child's uid is unknown.
 PendingQuery child_events_query(const Json& job, std::string_view kind, const std::string& suffix) {
     return {fmt::format("involvedObject.kind={},involvedObject.name={}{}", kind,
                         job["metadata"]["name"].text(), suffix),
@@ -25,9 +25,10 @@ PendingQuery child_events_query(const Json& job, std::string_view kind, const st
 PendingReason container_pending_reason(const Pod& pod, const Json& waiting) {
     const std::string& reason = waiting["reason"].text();
     const std::string& message = waiting["message"].text();
-    const std::string words = fmt::format("pod {} cannot start: {}: {}", pod.name, reason, message);
+    const std::string description =
+        fmt::format("pod {} cannot start: {}: {}", pod.name, reason, message);
     if (in_word_list(reason, "InvalidImageName ErrImageNeverPull")) {
-        return {words, Severity::fatal};
+        return {description, Severity::fatal};
     }
     if (!in_word_list(reason, "ErrImagePull ImagePullBackOff CreateContainerConfigError "
                               "CreateContainerError")) {
@@ -37,17 +38,17 @@ PendingReason container_pending_reason(const Pod& pod, const Json& waiting) {
         contains_any_phrase(message, {"qps exceeded", "toomanyrequests", "too many requests",
                                       "internal server error", "bad gateway", "service unavailable",
                                       "gateway timeout", "connection reset", "unexpected eof"});
-    return {words, registry_is_busy ? Severity::normal : Severity::blocked,
+    return {description, registry_is_busy ? Severity::normal : Severity::blocked,
             contains(reason, "Pull") ? std::vector{events_query(*pod.json)}
                                      : std::vector<PendingQuery>()};
 }
 
 PendingReason pod_pending_reason(const Pod& pod) {
-    PendingReason wait;
+    PendingReason pending;
     for (const Json& container : container_statuses(*pod.json)) {
-        wait = container_pending_reason(pod, container["state"]["waiting"]);
-        if (!wait.message.empty()) {
-            return wait;
+        pending = container_pending_reason(pod, container["state"]["waiting"]);
+        if (!pending.message.empty()) {
+            return pending;
         }
     }
     for (const Json& condition : (*pod.json)["status"]["conditions"].items()) {
@@ -60,31 +61,32 @@ PendingReason pod_pending_reason(const Pod& pod) {
         }
     }
     if (!pod.started && !pod.terminated) {
-        wait = {fmt::format("pod {} has not started", pod.name),
-                Severity::normal,
-                {events_query(*pod.json)}};
+        pending = {fmt::format("pod {} has not started", pod.name),
+                   Severity::normal,
+                   {events_query(*pod.json)}};
     } else if (pod.is(PodPurpose::initializer) && !pod.terminated) {
-        wait = {fmt::format("pod {} is preparing it", pod.name), Severity::normal};
+        pending = {fmt::format("pod {} is preparing it", pod.name), Severity::normal};
     }
-    return wait;
+    return pending;
 }
 
-/// The events of whatever should make the pods that a group lacks; empty if it lacks none.
+/// Returns queries for the events of the controllers that should create a group's missing pods. The
+/// result is empty if no pod is missing.
 std::vector<PendingQuery> controller_queries(const JobKind& kind, const Json& job,
                                              const PodGroup& group, const std::vector<Pod>& pods) {
-    std::map<std::int64_t, std::size_t> made;
+    std::map<std::int64_t, std::size_t> pods_per_job;
     for (const Pod& pod : pods) {
-        made[job_index_of(*pod.json)] += pod.group == &group ? 1 : 0;
+        pods_per_job[job_index_of(*pod.json)] += pod.group == &group ? 1 : 0;
     }
     const std::size_t jobs = std::max<std::size_t>(group.job_count, 1);
     for (std::int64_t index = 0; std::cmp_less(index, jobs); ++index) {
-        if (made[index] < group.parallelism / jobs) {
+        if (pods_per_job[index] < group.parallelism / jobs) {
             std::vector<PendingQuery> queries;
             if (group.job_count > 0) {
                 const std::string number = kind.roles.empty() ? fmt::format("-{}", index) : "";
                 queries.push_back(child_events_query(job, "Job", "-" + group.role + number));
             }
-            // An owner that cannot create its child says so in an event of its own.
+            // An owner that cannot create its child reports this in an event on the owner.
             if (kind.shape == JobKind::Shape::runtime) {
                 queries.push_back(child_events_query(job, "JobSet", ""));
             }
@@ -95,7 +97,7 @@ std::vector<PendingQuery> controller_queries(const JobKind& kind, const Json& jo
     return {};
 }
 
-/// Nothing if the job has the pods that it should have by now.
+/// Returns nothing if the job has all the pods that it should have by now.
 std::optional<PendingReason> missing_pods_reason(const JobKind& kind, const Json& job,
                                                  const PodLayout& layout,
                                                  const std::vector<Pod>& pods) {
@@ -109,14 +111,14 @@ std::optional<PendingReason> missing_pods_reason(const JobKind& kind, const Json
         return PendingReason{"it is suspended, as by a queue that has not admitted it",
                              Severity::normal, kueue_queries(job, is_suspended(kind, job))};
     }
-    // Ranks may be made only once the initializers have ended, or the servers are up.
+    // The ranks may be created only after the initializers have ended or the servers are running.
     for (const PodGroup& group : layout.groups | std::views::reverse) {
-        const auto ask = group.stage == 0 ? controller_queries(kind, job, group, pods)
-                                          : std::vector<PendingQuery>();
-        if (!ask.empty()) {
+        const auto queries = group.stage == 0 ? controller_queries(kind, job, group, pods)
+                                              : std::vector<PendingQuery>();
+        if (!queries.empty()) {
             return PendingReason{
                 fmt::format("it has {} of its {} pods", present, layout.initial_pod_count()),
-                Severity::normal, ask};
+                Severity::normal, queries};
         }
         if (group.purpose != PodPurpose::rank && std::ranges::any_of(pods, [&](const Pod& pod) {
                 return pod.group == &group && !pod_pending_reason(pod).message.empty();
@@ -131,18 +133,18 @@ std::optional<PendingReason> missing_pods_reason(const JobKind& kind, const Json
 
 PendingReason find_pending_reason(const JobKind& kind, const Json& job, const PodLayout& layout,
                                   const std::vector<Pod>& pods) {
-    PendingReason wait;
+    PendingReason pending;
     for (const Pod& pod : pods) {
-        const PendingReason own = pod_pending_reason(pod);
-        if (wait.message.empty() || own.severity > wait.severity ||
-            (own.severity == wait.severity && !own.message.empty() && own.queries.empty() &&
-             !wait.queries.empty())) {
-            wait = own;
+        const PendingReason of_pod = pod_pending_reason(pod);
+        if (pending.message.empty() || of_pod.severity > pending.severity ||
+            (of_pod.severity == pending.severity && !of_pod.message.empty() &&
+             of_pod.queries.empty() && !pending.queries.empty())) {
+            pending = of_pod;
         }
     }
-    return wait.severity == Severity::normal
-               ? missing_pods_reason(kind, job, layout, pods).value_or(wait)
-               : wait;
+    return pending.severity == Severity::normal
+               ? missing_pods_reason(kind, job, layout, pods).value_or(pending)
+               : pending;
 }
 
 std::vector<PendingQuery> kueue_queries(const Json& job, bool is_suspended) {

@@ -4,14 +4,14 @@
 
 namespace ztune::kube {
 
-/// A request for the objects that may explain a wait.
+/// A query for the objects that may explain why a job is pending.
 struct PendingQuery {
     /// A field selector for events, or a label selector for Kueue's Workloads.
     std::string selector;
-    /// Older events are those of an earlier job that had the same name.
+    /// Older events belong to an earlier job that had the same name.
     Time since = {}; // NOLINT(readability-redundant-member-init)
     bool is_for_workloads = false;
-    /// Whether the job is suspended, so that its queue may have given up on it.
+    /// The job is suspended, so its queue may have given up on it.
     bool is_suspended = false;
 
     bool operator==(const PendingQuery&) const = default;
@@ -20,17 +20,18 @@ struct PendingQuery {
 /// Why a job has not started.
 struct PendingReason {
     enum class Severity : std::uint8_t {
-        normal,  ///< it may start whenever there is room
-        blocked, ///< it lacks something that seldom comes, such as an image or a Secret
+        normal,  ///< the job may start when capacity is free
+        blocked, ///< the job lacks something that rarely appears later, such as an image or a
+                 ///< Secret
         fatal,   ///< no change to the cluster would help
     };
 
-    /// Empty where nothing tells.
+    /// The message is empty if the reason is unknown.
     std::string message;
     Severity severity = Severity::normal;
-    /// What may tell more: the events of a pod or of what makes it, or the job's Workload.
+    /// Queries that may give details: the events of a pod or its controller, or the job's Workload.
     std::vector<PendingQuery> queries = {}; // NOLINT(readability-redundant-member-init)
-    /// An image is being pulled. Meanwhile a pod still shows how its last pull failed.
+    /// An image is being pulled. During a pull, the pod still shows the previous pull's error.
     bool pulling = false;
     /// The queue has stopped the job because it reached its maximum execution time.
     bool exceeded_max_time = false;
@@ -42,10 +43,10 @@ using Severity = PendingReason::Severity;
 PendingReason find_pending_reason(const JobKind& kind, const Json& job, const PodLayout& layout,
                                   const std::vector<Pod>& pods);
 
-/// The queries that tell why a queue holds a job back, or has stopped it.
+/// Returns the queries that explain why a queue holds a job or has stopped it.
 std::vector<PendingQuery> kueue_queries(const Json& job, bool is_suspended);
 
-/// What the answer to a query says of a job's wait. `list` holds events or Kueue's Workloads.
+/// Returns the reason that the response to a query gives. `list` holds events or Kueue Workloads.
 PendingReason parse_pending_reason(const PendingQuery& query, const Json& list);
 
 } // namespace ztune::kube

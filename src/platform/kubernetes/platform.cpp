@@ -23,7 +23,7 @@ bool is_persistent_volume(const Json& volume) {
     });
 }
 
-/// Each is a mount with its volume.
+/// Returns the writable mounts of persistent volumes. Each has its volume in the member `volume`.
 std::vector<Json> persistent_mounts(const Json& job) {
     std::vector<Json> mounts;
     for (const ReplicaSpec& replica : replicas_of(kind_of(job), job)) {
@@ -44,7 +44,7 @@ std::vector<Json> persistent_mounts(const Json& job) {
     return mounts;
 }
 
-/// Returns the mounts on which the job's files outlast it and are seen by other jobs.
+/// Returns the mounts whose files outlive the job and are visible to other jobs.
 isolation::SharedStorage persistent_storage(const Json& job, const std::string& job_name) {
     // A TrainJob's volumes are in its runtime.
     isolation::SharedStorage storage{kind_of(job).shape == JobKind::Shape::runtime, {}, true};
@@ -81,12 +81,12 @@ std::string common_working_dir(const Json& job) {
     return folders.size() == 1 ? *folders.begin() : "";
 }
 
-/// Those of a job's pods that ran its program, in rank order, going by their names alone.
+/// Returns the pods that ran the job's program, in rank order. Only their names are used.
 Strings rank_pod_names(const Json& job, const std::string& job_name, const Strings& pods) {
     const std::vector<PodGroup> groups = layout_of(kind_of(job), job).groups;
     std::set<std::tuple<std::size_t, std::vector<std::int64_t>, std::string>> ranked;
     for (const std::string& pod : pods) {
-        // One role's name can be the start of another's.
+        // The longest match wins, because one role's name can be a prefix of another's.
         std::size_t group = groups.size();
         std::size_t matched = std::min(job_name.size(), pod.size());
         for (std::size_t i = 0; i < groups.size(); ++i) {
@@ -100,8 +100,8 @@ Strings rank_pod_names(const Json& job, const std::string& job_name, const Strin
         for (const std::string& part : split(pod.substr(matched), "-")) {
             indices.push_back(parse_integer(part).value_or(0));
         }
-        const PodPurpose part = group < groups.size() ? groups[group].purpose : PodPurpose::rank;
-        if (part == PodPurpose::rank || part == PodPurpose::peer) {
+        const PodPurpose purpose = group < groups.size() ? groups[group].purpose : PodPurpose::rank;
+        if (purpose == PodPurpose::rank || purpose == PodPurpose::peer) {
             ranked.emplace(group, indices, pod);
         }
     }

@@ -14,10 +14,10 @@ void read_main_container(const Json& status, Pod& pod) {
     const Json& ended = status["state"]["terminated"];
     pod.started =
         parse_time((ended.is_null() ? status["state"]["running"] : ended)["startedAt"].text());
-    if (status["restartCount"].integer() > 0) { // its first start is no longer shown
+    if (status["restartCount"].integer() > 0) { // the first start time is no longer available
         pod.started = parse_time(json["status"]["startTime"].text());
     }
-    if (pod.started == Time()) { // how a container that could not be started is dated
+    if (pod.started == Time()) { // a container that could not start has this date
         pod.started.reset();
     }
     const bool error = ended["exitCode"].integer().value_or(0) != 0;
@@ -32,7 +32,7 @@ bool has_crashed(const Json& status) {
     return terminated_state(status)["exitCode"].integer().value_or(0) != 0;
 }
 
-/// For a pod whose restarts could not be turned off, and do not count.
+/// Records the first crash of a pod whose restarts cannot be turned off. Later runs are ignored.
 void read_first_crash(Pod& pod) {
     const Json& json = *pod.json;
     for (const Json& status : json["status"]["containerStatuses"].items()) {
@@ -68,7 +68,7 @@ std::int64_t replica_index(const JobKind& kind, const Json& json) {
            std::clamp<std::int64_t>(parse_integer(index).value_or(0), 0, per_job - 1);
 }
 
-/// Vendors also count a GPU's memory and time, under names of the same prefix.
+/// Vendors use the same prefixes for a GPU's memory and time, which must not be counted as GPUs.
 bool is_gpu_resource(std::string_view resource) {
     if (resource.starts_with("gpu.intel.com/")) {
         return !in_word_list(base_name(resource), "millicores memory.max tiles") &&
@@ -92,19 +92,19 @@ std::int64_t container_gpus(const Json& container) {
                            [](std::int64_t sum, const auto& one) { return sum + one.second; });
 }
 
-/// An init container hands its GPUs on, unless it is a sidecar.
+/// An init container releases its GPUs to the later containers, unless it is a sidecar.
 std::int64_t pod_gpus(const Json& spec) {
-    std::int64_t lasting = 0;
+    std::int64_t held = 0;
     std::int64_t peak = 0;
     for (const Json& container : spec["initContainers"].items()) {
-        const std::int64_t own = container_gpus(container);
-        peak = std::max(peak, lasting + own);
-        lasting += container["restartPolicy"].text() == "Always" ? own : 0;
+        const std::int64_t gpus = container_gpus(container);
+        peak = std::max(peak, held + gpus);
+        held += container["restartPolicy"].text() == "Always" ? gpus : 0;
     }
     for (const Json& container : spec["containers"].items()) {
-        lasting += container_gpus(container);
+        held += container_gpus(container);
     }
-    return std::max(peak, lasting);
+    return std::max(peak, held);
 }
 
 } // namespace
@@ -117,7 +117,7 @@ const Json& terminated_state(const Json& container_status) {
 
 std::optional<Time> deletion_time(const Json& pod) {
     const Json& metadata = pod["metadata"];
-    // The timestamp is the end of the period of grace.
+    // The timestamp is the end of the grace period.
     const auto end = parse_time(metadata["deletionTimestamp"].text());
     const std::chrono::seconds grace(std::clamp<std::int64_t>(
         metadata["deletionGracePeriodSeconds"].integer().value_or(0), 0, 1'000'000'000));
@@ -125,7 +125,7 @@ std::optional<Time> deletion_time(const Json& pod) {
 }
 
 bool is_node_unreachable(const Json& pod) {
-    // The node's controller changes this one condition, and leaves the kubelet's others.
+    // The node controller changes only `Ready`, and leaves the kubelet's other conditions.
     return true_condition(pod, "ContainersReady") != nullptr &&
            true_condition(pod, "Ready") == nullptr && pod["spec"]["readinessGates"].items().empty();
 }
@@ -198,13 +198,13 @@ Pod read_pod(const JobKind& kind, const PodLayout& layout, const Json& json,
 int count_gpus(const PodLayout& layout, const std::vector<Pod>& pods) {
     std::map<int, std::int64_t> by_stage{{0, 0}};
     for (const PodGroup& group : layout.groups) {
-        std::size_t places = group.parallelism;
+        std::size_t remaining = group.parallelism;
         for (const Pod& pod : pods) {
             const Json& spec = (*pod.json)["spec"];
-            if (pod.group == &group && places > 0 && (pod.started || spec.has("nodeName"))) {
+            if (pod.group == &group && remaining > 0 && (pod.started || spec.has("nodeName"))) {
                 by_stage[group.purpose == PodPurpose::initializer ? -1 : group.stage] +=
                     pod_gpus(spec);
-                --places;
+                --remaining;
             }
         }
     }

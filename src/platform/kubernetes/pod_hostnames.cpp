@@ -18,7 +18,7 @@ template <typename Test> std::string_view take_while(std::string_view& text, Tes
     return taken;
 }
 
-/// Whether a host name can start after `before`, as opposed to a part of a word or of a path.
+/// Returns whether a host name can start after `before`, rather than continuing a word or a path.
 bool host_can_follow(std::string_view before) {
     return before.empty() || before.ends_with("//") || before.ends_with(":-") ||
            !(is_label_char(before.back()) || is_any(before.back(), "./"));
@@ -30,13 +30,13 @@ struct HostnameRenamer {
     std::string name_space;
     /// The job's roles. A batch Job has one, which is empty.
     Strings roles;
-    /// Whether the controller makes a Service that has the job's name and is its pods' subdomain.
+    /// The controller creates a Service with the job's name, which is the pods' subdomain.
     bool owns_subdomain = false;
     /// The subdomains that the job sets itself.
     Strings subdomains;
 
-    /// Whether `suffix` is what a pod's name adds to its job's. Where `open`, a variable follows,
-    /// which may be the index.
+    /// Returns whether the job's name plus `suffix` is a pod's name. `open` means that a variable
+    /// follows, which may hold the index.
     [[nodiscard]] bool is_pod_suffix(std::string_view suffix, bool open) const {
         return std::ranges::any_of(roles, [&](const std::string& role) {
             const std::string start = role.empty() ? "" : "-" + role;
@@ -52,7 +52,8 @@ struct HostnameRenamer {
         });
     }
 
-    /// Whether the text after a pod's name makes it a host name, and not a file name, say.
+    /// Returns whether `rest`, the text after a pod's name, makes it a host name rather than a file
+    /// name or similar.
     [[nodiscard]] bool ends_host(std::string_view rest) const {
         // The name of a batch Job's pod resolves only in a subdomain.
         const bool needs_subdomain = has(roles, "");
@@ -95,7 +96,7 @@ struct HostnameRenamer {
         return result.append(text);
     }
 
-    /// `is_text` is true below the fields that a program reads.
+    /// `is_text` is true inside the fields that a program reads.
     void rename(Json& json, bool is_text) const {
         if (json.is_string() && is_text) {
             json = renamed(json.text());

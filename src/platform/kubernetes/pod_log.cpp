@@ -8,25 +8,27 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// A pod that runs on holds its GPUs meanwhile. One that has finished may hold a result.
+/// ztune gives up quickly on a running pod, which holds GPUs. It waits longer for a finished pod,
+/// whose log may hold a result.
 constexpr int max_tries_while_running = 5;
 constexpr Duration finished_log_timeout = std::chrono::minutes(5);
 
-/// A request starts this much before its place, for the lines that are out of order.
+/// A request starts this long before the saved position, because lines can be out of order.
 constexpr Duration resume_overlap = 2s;
-/// Kubelets before 1.29 fall silent at a rotation, which is likely only in a busy log.
+/// Kubelets before 1.29 stop sending when the log rotates, which is likely only for a busy log.
 constexpr std::uint64_t busy_log_size = std::uint64_t{256} << 10U;
 constexpr Duration busy_idle_timeout = 10s;
 constexpr Duration quiet_idle_timeout = 10min;
-/// A follow ends within a second of its container.
+/// A follow request normally ends within a second of its container.
 constexpr Duration finished_idle_timeout = 2s;
 constexpr Duration max_follow_time = 24h;
-/// A log's start can be gone only if nobody read it for a while, and its first line is not from
-/// the container's start, which is dated to the second.
+/// A log's start counts as lost only if reading began late and the first line is later than the
+/// container's start time, which has a resolution of one second.
 constexpr Duration late_start_threshold = 5s;
 constexpr Duration max_line_delay = 2s;
 constexpr Duration max_response_delay = 2s;
-/// A follow that is held up for two rotations skips a file, and kubelets rotate at most every 10 s.
+/// A follow request that falls two rotations behind skips a file. Kubelets rotate at most every 10
+/// s.
 constexpr Duration backlog_lag = 5s;
 constexpr std::uint64_t max_backlog_size = std::uint64_t{1} << 20U;
 constexpr Duration min_rotation_interval = 8s;
@@ -37,7 +39,7 @@ constexpr Duration fault_warning_delay = 20s;
 LogRetryPolicy::Outcome LogRetryPolicy::classify(const KubeResponse& reply,
                                                  const ContainerState& container,
                                                  Clock::time_point now) {
-    // A container that never started gives 400 too, and has nothing to say.
+    // A container that never started also gives 400, and has no log.
     if (reply.status == 404 || (reply.status == 400 && container.has_run)) {
         return Outcome::gone;
     }
@@ -45,7 +47,7 @@ LogRetryPolicy::Outcome LogRetryPolicy::classify(const KubeResponse& reply,
         failures_ = 0;
         return Outcome::read;
     }
-    // For a node that it cannot reach, the API server answers 500 or nothing.
+    // If the API server cannot reach the node, it answers 500 or not at all.
     if (container.maybe_unreachable && reply.fault->is_transient() &&
         (reply.status == 500 || reply.status == 0)) {
         return Outcome::unreachable;
@@ -54,9 +56,9 @@ LogRetryPolicy::Outcome LogRetryPolicy::classify(const KubeResponse& reply,
         return Outcome::fault;
     }
     failing_since_ = failures_++ == 0 ? now : failing_since_;
-    const bool enough = container.unfinished ? failures_ >= max_tries_while_running
-                                             : now - failing_since_ >= finished_log_timeout;
-    return enough ? Outcome::unreachable : Outcome::fault;
+    const bool give_up = container.unfinished ? failures_ >= max_tries_while_running
+                                              : now - failing_since_ >= finished_log_timeout;
+    return give_up ? Outcome::unreachable : Outcome::fault;
 }
 
 void PodLogReader::resume_from(const std::string& cursor) {
@@ -119,20 +121,20 @@ void PodLogReader::advance() {
     if (request_ != 0 || outcome_) {
         return;
     }
-    // A pod that has finished is read too: its job may go on for hours.
+    // A finished pod is read too, because its job may run for hours more.
     const bool has_more = container_.has_run && !container_.use_previous_log &&
                           (container_.unfinished || !followed_to_end_);
     if (collecting_) {
         start_request(RequestKind::collect);
     } else if (has_more && context_->free_follows > 0 && Clock::now() >= not_before_) {
-        const bool doubtful = timed_out_ || position_.fingerprint != 0;
-        start_request(doubtful && request_kind_ != RequestKind::probe ? RequestKind::probe
-                                                                      : RequestKind::follow);
+        const bool needs_probe = timed_out_ || position_.fingerprint != 0;
+        start_request(needs_probe && request_kind_ != RequestKind::probe ? RequestKind::probe
+                                                                         : RequestKind::follow);
     }
 }
 
-void PodLogReader::start_request(RequestKind purpose) {
-    const bool follow = purpose == RequestKind::follow;
+void PodLogReader::start_request(RequestKind kind) {
+    const bool follow = kind == RequestKind::follow;
     std::string path = fmt::format("{}/{}/log?container={}&timestamps=true{}", context_->pods_path,
                                    url_escape(container_.pod.empty() ? pod_ : container_.pod),
                                    url_escape(container_.name), follow ? "&follow=true" : "");
@@ -147,7 +149,7 @@ void PodLogReader::start_request(RequestKind purpose) {
     started_late_ =
         position_.is_start() && continuity_ == Continuity::unknown && age_ >= late_start_threshold;
     parser_ = TimestampedLogParser(position_);
-    request_kind_ = purpose;
+    request_kind_ = kind;
     following_ = follow;
     context_->free_follows -= follow ? 1 : 0;
     bytes_read_ = backlog_ = 0;
@@ -186,17 +188,17 @@ void PodLogReader::cancel_request() {
 
 void PodLogReader::emit(std::string text, bool ended) {
     GapKind gap = GapKind::none;
-    const bool leapt = parser_.take_jumped();
+    const bool jumped = parser_.take_jumped();
     const bool skipped =
         parser_.take_longest_pause() >= min_rotation_interval && backlog_ >= max_backlog_size;
-    if ((leapt && !is_jump_lossless()) || skipped ||
+    if ((jumped && !is_jump_lossless()) || skipped ||
         (ended && parser_.is_seeking() && continuity_ == Continuity::unknown)) {
         gap = GapKind::middle;
     } else if (started_late_ &&
                parser_.first_timestamp() > started_.value_or(Time()) + max_line_delay) {
         gap = GapKind::start;
     }
-    if (text.empty() && gap == GapKind::none && !leapt) {
+    if (text.empty() && gap == GapKind::none && !jumped) {
         return;
     }
     started_late_ = timed_out_ = false;
@@ -214,14 +216,14 @@ void PodLogReader::report_fault(const KubeResponse& reply) {
     if (reply.status == 403 && reply.fault && reply.fault->kind == Fault::Kind::forbidden) {
         context_->events->push_back({job_, *reply.fault});
     }
-    // An outage is told as that of the whole study.
+    // An outage is reported once for the study, so only errors from the server count here.
     const bool refused = (reply.fault && reply.status != 0) || parser_.has_kubelet_error();
     failing_since_ = refused && container_.unfinished
                          ? std::optional(failing_since_.value_or(Clock::now()))
                          : std::nullopt;
     if (failing_since_ && Clock::now() - *failing_since_ >= fault_warning_delay) {
         log_warning(fmt::format(
-            "the log of {} cannot be read as it grows, so no reading can stop it early: {}", pod_,
+            "the log of {} cannot be followed, so its trial cannot be stopped early: {}", pod_,
             reply.fault ? reply.fault->message : "its node cannot open it"));
         failing_since_ = Clock::now() + max_follow_time;
     }
@@ -229,7 +231,8 @@ void PodLogReader::report_fault(const KubeResponse& reply) {
 
 void PodLogReader::on_end(const KubeResponse& reply) {
     if (!reply.fault) {
-        // Before the log's end, a line may be cut short.
+        // Only a collect request reaches the log's end. The last line of any other may be
+        // incomplete.
         std::string rest = parser_.finish();
         if (request_kind_ == RequestKind::collect || parser_.search_failed()) {
             emit(std::move(rest), !parser_.has_kubelet_error() && !parser_.search_failed());

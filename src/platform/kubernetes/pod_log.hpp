@@ -8,14 +8,14 @@
 
 namespace ztune::kube {
 
-/// Tells, from the answers to the requests for one pod's log, when to stop asking.
+/// Decides from the responses for one pod's log when to stop retrying.
 class LogRetryPolicy {
 public:
     enum class Outcome : std::uint8_t {
         read,
-        fault, ///< the reply's; it is worth another request
+        fault, ///< the request failed, and is worth retrying
         gone,
-        unreachable, ///< its node does not answer
+        unreachable, ///< the pod's node does not answer
     };
 
     Outcome classify(const KubeResponse& reply, const ContainerState& container,
@@ -26,54 +26,55 @@ private:
     Clock::time_point failing_since_;
 };
 
-/// What the logs of a study's pods share.
+/// The state that all of a study's log readers share.
 struct PodLogContext {
     KubeClient* api = nullptr;
     std::vector<Event>* events = nullptr;
     /// The URL path of the namespace's pods.
     std::string pods_path;
-    /// How many more logs may be followed, as each can take a connection.
+    /// The number of further logs that may be followed. Each can use a connection.
     std::size_t free_follows = 0;
 };
 
-/// Follows one pod's log while its container runs, and reads the rest when asked. Each request goes
-/// on from where the last one ended.
+/// Follows one pod's log while its container runs, and reads the rest on request. Each request
+/// continues where the previous one ended.
 class PodLogReader : NonCopyable {
 public:
-    /// `desk` must outlive this.
-    PodLogReader(PodLogContext& desk, std::string job, std::string pod)
-        : context_(&desk), job_(std::move(job)), pod_(std::move(pod)), backoff_(stable_hash(pod_)) {
-    }
+    /// `context` must outlive this object.
+    PodLogReader(PodLogContext& context, std::string job, std::string pod)
+        : context_(&context), job_(std::move(job)), pod_(std::move(pod)),
+          backoff_(stable_hash(pod_)) {}
     ~PodLogReader() { cancel_request(); }
 
     void resume_from(const std::string& cursor);
-    /// Takes what the pod shows at `now`, which is by the server's clock.
+    /// Records the pod's state at `now`, which is by the server's clock.
     void update(const ContainerState& container, const Json& pod, Time now);
-    /// From now on it reads to the log's present end, and then has an `outcome`.
+    /// Starts reading to the log's present end. When that finishes, `outcome` has a value.
     void collect();
-    /// Makes a request, or gives one up, if that is due.
+    /// Starts a request or cancels a stalled one, if either is due.
     void advance();
 
     [[nodiscard]] const std::optional<LogRetryPolicy::Outcome>& outcome() const { return outcome_; }
-    /// That of the outcome `fault`.
+    /// Returns the fault if the outcome is `fault`.
     [[nodiscard]] const Fault& fault() const { return fault_; }
     [[nodiscard]] bool is_unfinished() const { return container_.unfinished; }
 
 private:
-    /// What it means if the next answer lacks the place where the last one ended.
+    /// Says whether lines were lost if the next response lacks the position where the last one
+    /// ended.
     enum class Continuity : std::uint8_t {
         unknown,         ///< lines may have been lost
-        intact_if_empty, ///< the same, unless it has no lines at all
+        intact_if_empty, ///< lines may have been lost, unless the response is empty
         intact,          ///< nothing was lost: the log was only rotated
     };
 
-    /// A check is a plain read before a follow. It ends at once, and so shows that the link works,
-    /// and what the log does not have.
+    /// A probe is a plain read before a follow. It ends at once, which shows that the connection
+    /// works and which lines the log no longer has.
     enum class RequestKind : std::uint8_t { follow, probe, collect };
 
-    void start_request(RequestKind purpose);
+    void start_request(RequestKind kind);
     [[nodiscard]] bool is_fast_response() const;
-    /// Whether a leap to the answer's first line has lost nothing.
+    /// Returns whether jumping to the response's first line has lost nothing.
     [[nodiscard]] bool is_jump_lossless() const;
     void on_bytes(std::string_view bytes);
     void report_fault(const KubeResponse& reply);
@@ -87,26 +88,26 @@ private:
     std::string pod_;
     ContainerState container_;
     std::optional<Time> started_;
-    /// How long ago the container started, when the pod was last seen.
+    /// The time since the container started, as of the last `update`.
     Duration age_{};
     PodLogPosition position_;
     TimestampedLogParser parser_;
     KubeClient::RequestId request_ = 0;
     RequestKind request_kind_ = RequestKind::collect;
-    /// It has one of the desk's follows.
+    /// This reader is using one of the context's `free_follows`.
     bool following_ = false;
-    /// The last follow was given up for its silence.
+    /// The last follow was cancelled because no data arrived.
     bool timed_out_ = false;
     bool collecting_ = false;
-    /// The last follow ended by itself, as it does with its container.
+    /// The last follow ended normally, as it does when the container ends.
     bool followed_to_end_ = false;
     /// The request began so long after the container that the log's start may be gone.
     bool started_late_ = false;
     Continuity continuity_ = Continuity::unknown;
     std::uint64_t bytes_read_ = 0;
-    /// The least time, by this machine's clock, from a line's stamp to its coming.
+    /// The shortest delay between a line's timestamp and its arrival, by this machine's clock.
     Duration min_lag_ = Duration::max();
-    /// The bytes that have come late, in a row.
+    /// The number of consecutive bytes that arrived late.
     std::uint64_t backlog_ = 0;
     std::optional<Clock::time_point> failing_since_;
     Clock::time_point requested_at_;

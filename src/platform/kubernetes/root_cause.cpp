@@ -5,10 +5,10 @@
 namespace ztune::kube {
 namespace {
 
-/// A failure, with how well it explains the job's: the lowest is the cause.
+/// A failure with its priority and time. The lowest pair is the root cause.
 using RankedCause = std::pair<std::pair<int, std::string>, Failure>;
 
-/// The kubelet also evicts a pod for going over a limit of its own on storage.
+/// The kubelet also evicts a pod that exceeds its own storage limit, which is not a disruption.
 bool exceeded_storage_limit(const Json& status) {
     const std::string& message = status["message"].text();
     return status["reason"].text() == "Evicted" &&
@@ -54,10 +54,9 @@ void add_causes(const Pod& pod, std::vector<RankedCause>& causes) {
     }
 }
 
-/// The kubelet restarts a native sidecar for ever. Its fourth crash comes after about half a
-/// minute.
+/// The kubelet restarts a native sidecar for ever. The fourth crash comes after about 30 s.
 constexpr std::int64_t crash_loop_restarts = 3;
-/// Beside a running program, a sidecar that works for this long between crashes does its job.
+/// While the program runs, a sidecar counts as healthy if it runs this long between crashes.
 constexpr Duration min_healthy_run = std::chrono::minutes(5);
 
 bool is_native_sidecar(const Pod& pod, const Json& status) {
@@ -68,29 +67,29 @@ bool is_native_sidecar(const Pod& pod, const Json& status) {
                                });
 }
 
-bool is_error_exit(const Json& ending) {
-    return ending["exitCode"].integer().value_or(0) != 0 &&
-           !in_word_list(ending["reason"].text(), "Unknown ContainerStatusUnknown");
+bool is_error_exit(const Json& terminated) {
+    return terminated["exitCode"].integer().value_or(0) != 0 &&
+           !in_word_list(terminated["reason"].text(), "Unknown ContainerStatusUnknown");
 }
 
 bool is_crash_looping(const Pod& pod, const Json& status) {
-    const Json& ending = terminated_state(status);
-    if (pod.terminated || pod.finished || status["state"].has("running") || ending.is_null() ||
+    const Json& terminated = terminated_state(status);
+    if (pod.terminated || pod.finished || status["state"].has("running") || terminated.is_null() ||
         status["restartCount"].integer() < crash_loop_restarts) {
         return false;
     }
-    const auto start = parse_time(ending["startedAt"].text());
-    const auto end = parse_time(ending["finishedAt"].text());
+    const auto start = parse_time(terminated["startedAt"].text());
+    const auto end = parse_time(terminated["finishedAt"].text());
     return !pod.started ||
-           (is_error_exit(ending) && start && end && *end - *start < min_healthy_run);
+           (is_error_exit(terminated) && start && end && *end - *start < min_healthy_run);
 }
 
 FailedHelper make_failed_helper(const Pod& pod, const Json& status, bool is_sidecar) {
-    const Json& ending = terminated_state(status);
+    const Json& terminated = terminated_state(status);
     const std::string& name = status["name"].text();
-    const bool oom = ending["reason"].text() == "OOMKilled";
-    const std::string how =
-        oom ? "ran out of memory (OOMKilled)" : "ended with exit code " + ending["exitCode"].text();
+    const bool oom = terminated["reason"].text() == "OOMKilled";
+    const std::string how = oom ? "ran out of memory (OOMKilled)"
+                                : "ended with exit code " + terminated["exitCode"].text();
     const auto runs = status["restartCount"].integer().value_or(0) + 1;
     return {name,
             {oom ? FailureReason::oom : FailureReason::exit_code,
@@ -105,24 +104,26 @@ FailedHelper make_failed_helper(const Pod& pod, const Json& status, bool is_side
 
 std::optional<Failure> disruption_of(const Pod& pod) {
     const Json& status = (*pod.json)["status"];
-    // The condition alone is only an intention, unless the kubelet has set it. A program that it
-    // stops may exit with 0, which leaves the pod Succeeded.
-    const Json* told = true_condition(*pod.json, "DisruptionTarget");
-    const bool by_kubelet = told != nullptr && (*told)["reason"].text() == "TerminationByKubelet";
-    told = pod.deleted_early || pod.failed || (by_kubelet && pod.terminated) ? told : nullptr;
-    // The kubelet gives a pod a reason where it refuses or stops it: OutOfcpu, Terminated, ...
+    // The condition alone only announces a disruption, unless the kubelet set it. A program that
+    // the kubelet stops may exit with 0, which leaves the pod Succeeded.
+    const Json* evidence = true_condition(*pod.json, "DisruptionTarget");
+    const bool by_kubelet =
+        evidence != nullptr && (*evidence)["reason"].text() == "TerminationByKubelet";
+    evidence =
+        pod.deleted_early || pod.failed || (by_kubelet && pod.terminated) ? evidence : nullptr;
+    // The kubelet sets a reason, such as OutOfcpu or Terminated, when it rejects or stops a pod.
     const std::string& reason = status["reason"].text();
     if (pod.terminated && !reason.empty() && reason != "DeadlineExceeded") {
-        told = &status;
+        evidence = &status;
     }
-    if (told == nullptr || exceeded_storage_limit(status)) {
+    if (evidence == nullptr || exceeded_storage_limit(status)) {
         return std::nullopt;
     }
-    const std::string& why = (*told)["reason"].text();
+    const std::string& why = (*evidence)["reason"].text();
     std::string_view what = contains(why, "Evict") ? "evicted" : "stopped by the cluster";
     what = contains(why, "Preempt") ? "preempted" : what;
     return Failure{FailureReason::lost, fmt::format("pod {} was {} ({}): {}", pod.name, what, why,
-                                                    (*told)["message"].text())};
+                                                    (*evidence)["message"].text())};
 }
 
 std::optional<Failure> root_cause(std::span<const Pod> pods) {

@@ -7,20 +7,20 @@
 
 namespace ztune::kube {
 
-/// How the cluster took this pod away, if it did: by eviction, preemption or the loss of its node.
+/// Returns a failure if the pod was evicted, was preempted or lost its node.
 std::optional<Failure> disruption_of(const Pod& pod);
 
-/// What went wrong first in these pods, as against what followed from that. A pod that was merely
-/// deleted is left out.
+/// Returns the first failure in these pods, rather than the failures that it caused. A pod that was
+/// only deleted is ignored.
 std::optional<Failure> root_cause(std::span<const Pod> pods);
 
 /// An init container or a sidecar that has failed, and without which its pod cannot succeed.
 struct FailedHelper {
     std::string container;
     Failure failure;
-    /// Whether it has been started again, so that the log of its crash is the previous one.
+    /// The container has restarted, so its crash is in the previous log.
     bool restarted = false;
-    /// Whether it is a sidecar, whose pod goes on without it.
+    /// The container is a sidecar, so its pod keeps running without it.
     bool is_sidecar = false;
 };
 

@@ -6,7 +6,7 @@
 
 namespace ztune {
 
-/// An empty text or path means the default.
+/// The settings of `job.kubernetes`. An empty string or path means the default.
 struct KubernetesSettings {
     std::string name;
     std::filesystem::path file;

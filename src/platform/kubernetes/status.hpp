@@ -9,38 +9,38 @@ struct ContainerState {
     std::string name;
     bool has_run = false;
     bool unfinished = false;
-    /// Its node may never answer for it again.
+    /// The container's node may never answer again.
     bool maybe_unreachable = false;
-    /// It crashed and is restarted, so the log that tells why is the `previous` one.
+    /// The container crashed and was restarted, so the crash is in the `previous` log.
     bool use_previous_log = false;
     std::string pod = {}; // NOLINT(readability-redundant-member-init)
 };
 
-/// What a job and its pods show at one moment.
+/// The state of a job and its pods at one moment.
 struct KubeJobSnapshot {
     JobStatus status;
-    /// By stream: each pod's main container, and any init container or sidecar that failed it.
+    /// Maps each log stream to a pod's main container, or to a failed init container or sidecar.
     std::map<std::string, ContainerState> containers;
     PendingReason pending;
-    /// How it ends if a node that is silent stays so.
+    /// The failure to report if an unreachable node does not come back.
     std::optional<Failure> node_failure;
-    /// The job is over although it does not say so, as its controller may be about to.
+    /// The job has ended, but its controller has not reported that yet.
     bool end_is_inferred = false;
-    /// A pod still runs that may yet print the result, or show why the job failed.
+    /// A pod is still running, and may yet print the result or show why the job failed.
     bool has_running_pod = false;
-    /// If the job's start was too slow for its deadline, the time that later jobs get for theirs.
+    /// The start allowance for later jobs, if this job started too slowly for its deadline.
     Duration start_allowance{};
-    /// The pod that stopped waiting for a leading pod which was only slow, if there is one.
+    /// The pod that timed out waiting for a leader that was only slow, if any.
     std::string leader_wait_pod;
-    /// Set where the job seems not to have started, but the pods that would prove it are gone. It
-    /// is how the job ends unless it was seen in the queue.
+    /// This is set if the job seems not to have started, but the pods that would prove it are gone.
+    /// The job ends with this failure unless ztune recently saw it queued.
     std::optional<Failure> failure_if_started;
 };
 
-/// `container` is the spec's, or empty. `witness` is that of an earlier sighting. `now` is by the
-/// server's clock.
+/// `container` is the spec's setting, and may be empty. `backend_state` comes from the previous
+/// snapshot. `now` is by the server's clock.
 KubeJobSnapshot take_snapshot(const JobKind& kind, const Json& job,
                               const std::vector<const Json*>& pods, const std::string& container,
-                              const std::string& witness, Time now);
+                              const std::string& backend_state, Time now);
 
 } // namespace ztune::kube

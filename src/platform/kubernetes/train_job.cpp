@@ -33,7 +33,8 @@ Json outline_of_job(const Json& item) {
     return outline;
 }
 
-/// A job's own command and args each replace the runtime's, so a copy changes nothing.
+/// Copies the runtime's command and args into a job that lacks them. The job's values replace the
+/// runtime's, so it still runs the same way.
 void inherit_command(Json& job, const Json& container, bool templated) {
     for (const std::string_view key : {"command", "args"}) {
         if (job["spec"]["trainer"][key].is_null()) {
@@ -67,7 +68,7 @@ Json default_runtime_outline(const Json& job, Strings roles) {
     return outline;
 }
 
-/// The item of a list that has `key` set to `name`, added if missing.
+/// Returns the item of a list whose `key` is `name`, and adds one if there is none.
 Json& find_or_add_item(Json& list, std::string_view key, std::string_view name) {
     const auto found =
         std::ranges::find(list.items(), name, [&](const Json& item) { return item[key].text(); });
@@ -78,7 +79,8 @@ Json& find_or_add_item(Json& list, std::string_view key, std::string_view name) 
     return list.items().back();
 }
 
-/// Trainer 2.0 refuses a second override for one job, so one that names several is split.
+/// Trainer 2.0 rejects a second override for the same job, so an override with several targets is
+/// split.
 Json& find_or_add_override(Json& list, const std::string& role) {
     Json singles = Json::array();
     for (const Json& entry : list.items()) {
@@ -137,8 +139,7 @@ Json job_set_of(const Json& job, Strings roles) {
         outline = default_runtime_outline(job, std::move(roles));
     }
     const Json policy = outline["mlPolicy"];
-    const Json& own = job["spec"]["trainer"]["numNodes"];
-    auto nodes = own.integer();
+    auto nodes = job["spec"]["trainer"]["numNodes"].integer();
     if (nodes && policy["mpi"]["runLauncherAsNode"].is_true()) {
         nodes = std::max<std::int64_t>(*nodes, 2) - 1;
     } else if (!nodes && !policy.has("mpi")) {
@@ -164,14 +165,14 @@ Json& pod_patch(Json& job, const std::string& field, const std::string& role) {
     if (field != "runtimePatches") {
         return find_or_add_override(list, role);
     }
-    Json& own = find_or_add_item(list, "manager", ztune_manager);
-    return find_or_add_item(own.ensure("/trainingRuntimeSpec/template/spec/replicatedJobs"), "name",
-                            role)
+    Json& patch = find_or_add_item(list, "manager", ztune_manager);
+    return find_or_add_item(patch.ensure("/trainingRuntimeSpec/template/spec/replicatedJobs"),
+                            "name", role)
         .ensure("/template/spec/template");
 }
 
 void drop_foreign_patches(const Json& original, Json& clone) {
-    // Kueue 0.14 notes where its own entries begin; later ones mark each entry.
+    // Kueue 0.14 records the index at which its entries begin. Later versions mark each entry.
     constexpr std::string_view mark = "kueue.x-k8s.io/trainjob-override-idx";
     const Json& metadata = original["metadata"];
     const auto first_foreign = parse_integer(

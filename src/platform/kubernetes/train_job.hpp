@@ -4,33 +4,35 @@
 
 namespace ztune::kube {
 
-// A TrainJob's pods are described by its runtime. So that a job can be understood by itself, an
-// outline of the runtime travels with it, in this annotation.
+// A TrainJob's pods are described by its runtime. This annotation holds an outline of the runtime,
+// so that ztune can understand the job without reading the runtime again.
 constexpr std::string_view runtime_annotation = "ztune/runtime";
 
-/// The field by which a TrainJob changes its runtime's pods, in Trainer 2.2 on, 2.1 and 2.0.
+/// The fields through which a TrainJob changes its runtime's pods, in Trainer 2.2 and later, 2.1
+/// and 2.0 respectively.
 constexpr std::string_view patch_fields = "runtimePatches podTemplateOverrides podSpecOverrides";
 
-/// Writes into the job the runtime's outline, and the command and args that it inherits.
-/// `patch_field` is the server's, or empty. `templated` is that of the base job.
+/// Stores the runtime's outline in the job, with the command and args that the job inherits.
+/// `patch_field` is the field that the server supports, or empty. `templated` is
+/// `BaseJob::templated`.
 void embed_runtime(Json& job, const Json& runtime, const std::string& patch_field, bool templated);
 
-/// The outline: `mlPolicy`, `patchField` and a JobSet's `spec` with little but names and sizes.
-/// Null if the runtime could not be read, or the job now names another.
+/// Returns the outline, which has `mlPolicy`, `patchField` and a JobSet `spec` reduced to names and
+/// sizes. Returns null if the runtime could not be read, or if the job now names another.
 Json runtime_outline(const Json& job);
 
-/// The spec of the JobSet that the job makes, in outline. Where its runtime is not known it is
-/// taken to be a stock one, with the `roles` that have been seen.
+/// Returns an outline of the spec of the job's JobSet. An unknown runtime is assumed to be a stock
+/// one with the given `roles`.
 Json job_set_of(const Json& job, Strings roles);
 
-/// What a runtime's replicated job is for, such as "trainer"; empty if it does not say.
+/// Returns the step of a runtime's replicated job, such as "trainer", or an empty string.
 const std::string& ancestor_step(const Json& replicated_job);
 
-/// Where the job changes the pods of its runtime's job `role`, made if missing. `field` is one of
-/// `patch_fields`. The patch has the form of a pod template, or in Trainer 2.0 of a pod's spec.
+/// Returns the job's patch for the pods of `role`, and creates it if needed. `field` is one of
+/// `patch_fields`. The patch is a pod template, or a pod spec in Trainer 2.0.
 Json& pod_patch(Json& job, const std::string& field, const std::string& role);
 
-/// Removes what Kueue or ztune added to the original's patches.
+/// Copies the patches of `original` to `clone`, except those that Kueue or ztune added.
 void drop_foreign_patches(const Json& original, Json& clone);
 
 } // namespace ztune::kube

@@ -71,15 +71,15 @@ TEST_CASE("a user's credentials are chosen as kubectl chooses them") {
 
 TEST_CASE("a study finds its own cluster again, whichever context is current") {
     const TemporaryFolder folder;
-    const Json place = connect(write_kubeconfig(folder, kubeconfig), "").location();
+    const Json location = connect(write_kubeconfig(folder, kubeconfig), "").location();
     const std::string switched =
         replace_all(kubeconfig, "current-context: a", "current-context: b");
-    CHECK(reconnect(write_kubeconfig(folder, switched), place).server == "https://one.test");
+    CHECK(reconnect(write_kubeconfig(folder, switched), location).server == "https://one.test");
     const fs::path moved =
         write_kubeconfig(folder, replace_all(kubeconfig, "one.test", "other.test"));
-    CHECK(reconnect(moved, place).server == "https://other.test");
+    CHECK(reconnect(moved, location).server == "https://other.test");
     write_atomically(folder / "ca.pem", "another cluster's authority");
-    check_contains(error_of([&] { return reconnect(moved, place); }),
+    check_contains(error_of([&] { return reconnect(moved, location); }),
                    "no kubeconfig here leads there");
 }
 
@@ -87,15 +87,15 @@ TEST_CASE("another cluster behind the same local port is not the study's") {
     const TemporaryFolder own;
     const TemporaryFolder other;
     const std::string tunnel = replace_all(kubeconfig, "one.test", "127.0.0.1:6443");
-    const Json place = connect(write_kubeconfig(own, tunnel), "").location();
+    const Json location = connect(write_kubeconfig(own, tunnel), "").location();
     const fs::path current = write_kubeconfig(other, tunnel);
     write_atomically(other / "ca.pem", "another cluster's");
-    CHECK(reconnect(current, place).route.ca_pem == "authority");
+    CHECK(reconnect(current, location).route.ca_pem == "authority");
     fs::remove(own / "config");
-    check_contains(error_of([&] { return reconnect(current, place); }), "no kubeconfig here");
+    check_contains(error_of([&] { return reconnect(current, location); }), "no kubeconfig here");
 }
 
-TEST_CASE("credentials that are read again are never another server's") {
+TEST_CASE("reloaded credentials never come from another server's context") {
     const TemporaryFolder folder;
     const Connection connection = connect_with_user(folder, "token: old");
     connect_with_user(folder, "token: new");
@@ -104,7 +104,7 @@ TEST_CASE("credentials that are read again are never another server's") {
     CHECK(reload_user(connection).auth.authorization == "Bearer old");
 }
 
-TEST_CASE("a mistake in a kubeconfig is named with its place, and without its secrets") {
+TEST_CASE("a kubeconfig error gives its position and shows no secret") {
     const TemporaryFolder folder;
     for (const Strings& one : std::vector<Strings>{
              {"token: secret", R"(token: "secret\nX: y")", "config:10:27: the token"},

@@ -16,7 +16,7 @@ namespace {
 constexpr const char* master_pod_spec = "/spec/pytorchReplicaSpecs/Master/template/spec";
 constexpr const char* worker_pod_spec = "/spec/pytorchReplicaSpecs/Worker/template/spec";
 
-/// `metadata` and `spec` are the insides of YAML maps.
+/// `metadata` and `spec` are YAML map entries without the braces.
 Json base_job(const std::string& kind, const std::string& spec, const std::string& metadata = "") {
     const Json job = parse_manifest(
         fmt::format("{{apiVersion: {}, kind: {}, metadata: {{name: pi, {}}}, spec: {{{}}}}}",
@@ -38,7 +38,7 @@ Json base_job_set(const std::string& pod_spec, const std::string& more = "") {
                                   pod_spec + "}}}}], " + more);
 }
 
-/// The job of the trial `t`, as it is submitted.
+/// Returns the job of the trial `t` as it is submitted.
 Json submitted_trial_job(Json job, std::optional<Duration> timeout = {},
                          const StartAllowance& start = {}) {
     const JobKind& kind = kind_of(job);
@@ -48,7 +48,7 @@ Json submitted_trial_job(Json job, std::optional<Duration> timeout = {},
     return job;
 }
 
-/// What becomes of a text in a variable, in a job of this kind.
+/// Returns a variable's text after host names are renamed in a job of this kind.
 std::string renamed(const std::string& kind, const std::string& text) {
     const std::string spec = "{subdomain: svc1, containers: [{name: mpi-worker, env: [{name: A, "
                              "value: " +
@@ -130,7 +130,7 @@ TEST_CASE("the host names of the base job's pods become those of the trial's") {
     check_contains(as_exported_job(kind_of(job), job, "best", "").dump(), "best-workers-0-0.best");
 }
 
-TEST_CASE("only whole host names are renamed, and no other name brings a warning") {
+TEST_CASE("only complete host names are renamed, and other names cause no warning") {
     for (const char* const text : {"mpi-worker-0", "pi-worker", "pi-workers-0", "pi-worker-0x",
                                    "/data/pi-worker-0", "pi-worker-0/data", "pi-worker-0.yaml"}) {
         CHECK(renamed("PyTorchJob", text) == text);
@@ -158,7 +158,7 @@ TEST_CASE("renaming hosts changes nothing in a text but the job's name") {
     CHECK(changed > 10);
 }
 
-TEST_CASE("new words of a torchtune TrainJob go into its args") {
+TEST_CASE("words added to a torchtune TrainJob's command go into its args") {
     const auto with_word = [](const std::string& command) {
         Json job = base_job("TrainJob", "trainer: {command: " + command + "}");
         const KubernetesFormat format(kind_of(job), "");

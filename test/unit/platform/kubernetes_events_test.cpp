@@ -9,22 +9,22 @@ using namespace ztune::pods;
 
 namespace {
 
-/// A trial's job, named `j`, that has no pods.
+/// Returns a snapshot of a trial's job, named `j`, that has no pods.
 KubeJobSnapshot podless_snapshot(const std::string& kind, const std::string& spec,
                                  const std::string& labels = "{}",
-                                 const std::string& witness = "") {
+                                 const std::string& backend_state = "") {
     Json job = Json::object({{"kind", kind}, {"spec", Json::parse(spec)}});
     job.ensure("/metadata") = Json::object({{"name", "j"},
                                             {"uid", "u"},
                                             {"creationTimestamp", timestamp_at(0)},
                                             {"labels", Json::parse(labels)}});
-    return take_snapshot(kind_of(job), job, {}, "", witness, Time(1100s));
+    return take_snapshot(kind_of(job), job, {}, "", backend_state, Time(1100s));
 }
 
-KubeJobSnapshot queued_snapshot(const std::string& witness = "") {
+KubeJobSnapshot queued_snapshot(const std::string& backend_state = "") {
     return podless_snapshot("Job", R"({"suspend": true})", R"({"kueue.x-k8s.io/queue-name": "q",
                "kueue.x-k8s.io/max-exec-time-seconds": "9"})",
-                            witness);
+                            backend_state);
 }
 
 Json workload(const std::string& type, const std::string& status, const std::string& message) {
@@ -36,7 +36,7 @@ Json workload(const std::string& type, const std::string& status, const std::str
 
 } // namespace
 
-TEST_CASE("a refusal is found among the other events that each attempt brings") {
+TEST_CASE("a creation error is found among the other events of each attempt") {
     const Strings refusal{"FailedCreatePod", "Error creating: is forbidden: violates PodSecurity"};
     const Strings noise{"SetPodTemplateRestartPolicy", "Restart policy in pod template"};
     const auto wait = [](const std::vector<Strings>& events) {
@@ -50,7 +50,7 @@ TEST_CASE("a refusal is found among the other events that each attempt brings") 
           Severity::normal);
 }
 
-TEST_CASE("an MPIJob's refusal is shown, and not its event without a cause") {
+TEST_CASE("an MPIJob's creation error is shown rather than its event without a cause") {
     const PendingReason wait =
         parse_pending_reason({}, event_list({{"MPIJobFailed", "worker pod created failed: denied"},
                                              {"FailedCreatePod", "Created worker pod: "},
@@ -59,19 +59,19 @@ TEST_CASE("an MPIJob's refusal is shown, and not its event without a cause") {
     CHECK(wait.severity == Severity::blocked);
 }
 
-TEST_CASE("a JobSet or TrainJob that cannot create its children is asked why") {
-    const auto outcome = [](const KubeJobSnapshot& sighting, const std::string& selector,
+TEST_CASE("events are queried for a JobSet or TrainJob that cannot create its children") {
+    const auto outcome = [](const KubeJobSnapshot& snapshot, const std::string& selector,
                             const std::string& reason) {
-        StatusDebouncer follower;
-        follower.update(sighting, {});
-        for (const PendingQuery& query : follower.due_queries(Clock::time_point(3s))) {
-            follower.handle_response(query, query.selector == selector
-                                                ? event_list({{reason, "Job.batch is invalid"}})
-                                                : Json());
+        StatusDebouncer debouncer;
+        debouncer.update(snapshot, {});
+        for (const PendingQuery& query : debouncer.due_queries(Clock::time_point(3s))) {
+            debouncer.handle_response(query, query.selector == selector
+                                                 ? event_list({{reason, "Job.batch is invalid"}})
+                                                 : Json());
         }
-        follower.update(sighting, Clock::time_point(3s));
+        debouncer.update(snapshot, Clock::time_point(3s));
         const JobStatus status =
-            follower.update(sighting, Clock::time_point(33s)).value_or(JobStatus{});
+            debouncer.update(snapshot, Clock::time_point(33s)).value_or(JobStatus{});
         return status.failure && status.failure->reason == FailureReason::cannot_start &&
                contains(status.failure->message, reason);
     };
@@ -94,7 +94,7 @@ TEST_CASE("a suspended job whose Workload is finished or deactivated cannot star
                        {deactivated, {"Started", ""}, {"Stopped", "Preempted"}}) == "never");
 }
 
-TEST_CASE("a Workload's reason is shown, and a queue that does not exist is no wait") {
+TEST_CASE("a Workload's reason is shown, and a queue that does not exist blocks the job") {
     const Json full = workload("QuotaReserved", "False", "insufficient unused quota");
     CHECK(parse_pending_reason({.selector = "", .is_for_workloads = true}, full).message ==
           "Kueue says: insufficient unused quota");

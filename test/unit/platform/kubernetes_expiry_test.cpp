@@ -9,7 +9,7 @@ using namespace ztune::pods;
 
 namespace {
 
-/// A trial's job with a timeout of 10 s, so that its pods' deadline is at second 100.
+/// Returns a trial's job with a timeout of 10 s, so that its pods' deadline is at second 100.
 Json job_with_timeout(const std::string& kind, const std::string& spec, bool failed = true) {
     Json job = Json::object({{"kind", kind}, {"spec", Json::parse(spec)}});
     job.ensure("/metadata") = Json::object({{"name", "j"}, {"uid", "u"}});
@@ -30,7 +30,7 @@ Json timed_pytorch_job(bool failed = true) {
                             R"({"pytorchReplicaSpecs": {"Master": {}, "Worker": {}}})", failed);
 }
 
-/// A pod that its node took at second 0.
+/// Returns a pod that started on its node at second 0.
 Json scheduled_pod(const std::string& role, const Json& state) {
     Json json;
     json.ensure("/metadata") = Json::object({{"name", role}, {"uid", role}});
@@ -54,7 +54,8 @@ Json expired(const Json& json) {
     return with_fields(in_phase("Failed", json), {{"/status/reason", "\"DeadlineExceeded\""}});
 }
 
-/// How the kubelet shows a container that never ran, once its pod has been killed.
+/// Returns the state of a container that never ran, as the kubelet shows it after the pod is
+/// killed.
 Json never_ran() {
     return Json::parse(R"({"terminated": {"exitCode": 137, "reason": "ContainerStatusUnknown"}})");
 }
@@ -75,15 +76,16 @@ Json with_crashing_proxy(const Json& json, int restarts, int seconds = 1) {
 }
 
 KubeJobSnapshot expiry_snapshot(const Json& job, const std::vector<Json>& pods, int second = 500,
-                                const std::string& witness = "") {
+                                const std::string& backend_state = "") {
     std::vector<const Json*> pointers;
     std::ranges::transform(pods, std::back_inserter(pointers),
                            [](const Json& one) { return &one; });
-    return take_snapshot(kind_of(job), job, pointers, "", witness, Time(1000s + (second * 1s)));
+    return take_snapshot(kind_of(job), job, pointers, "", backend_state,
+                         Time(1000s + (second * 1s)));
 }
 
-bool is_submitted_again(const KubeJobSnapshot& sighting) {
-    const auto status = StatusDebouncer().update(sighting, {});
+bool is_submitted_again(const KubeJobSnapshot& snapshot) {
+    const auto status = StatusDebouncer().update(snapshot, {});
     return status && status->phase == JobStatus::Phase::queued && status->over_quota;
 }
 
@@ -133,7 +135,7 @@ TEST_CASE("a deadline does not change how a job had already ended") {
           "15 s: proxy");
 }
 
-TEST_CASE("a deadline that runs out before the job starts is time in the queue") {
+TEST_CASE("a deadline that expires before the job starts counts as queue time") {
     const Json first = expired(scheduled_pod("master", ended(1, 101, 137)));
     const KubeJobSnapshot slow = expiry_snapshot(
         timed_pytorch_job(), {first, expired(scheduled_pod("worker", never_ran()))});
@@ -169,24 +171,25 @@ TEST_CASE("ztune enforces the base job's deadline from the job's start") {
               .starts_with("timeout: the job's own"));
 }
 
-TEST_CASE("a deadline that deletes the pods is judged by what was seen before") {
+TEST_CASE("a deadline that deletes the pods is evaluated from earlier snapshots") {
     const std::string spec = R"({"runtimePatches": [], "trainer": {"numNodes": 1}})";
     const Json live =
         with_fields(scheduled_pod("", running(3)),
                     {{"/metadata/labels/jobset.sigs.k8s.io~1replicatedjob-name", "\"node\""}});
-    const std::string witness =
+    const std::string backend_state =
         expiry_snapshot(job_with_timeout("TrainJob", spec, false), {live}, 4).status.backend_state;
-    CHECK(describe_failure(expiry_snapshot(job_with_timeout("TrainJob", spec), {}, 500, witness))
+    CHECK(describe_failure(
+              expiry_snapshot(job_with_timeout("TrainJob", spec), {}, 500, backend_state))
               .starts_with("timeout"));
 
     const KubeJobSnapshot gone = expiry_snapshot(job_with_timeout("TrainJob", spec), {});
     CHECK(describe_end(gone) == "0 s:  lost");
-    StatusDebouncer follower;
-    follower.update(expiry_snapshot(job_with_timeout("TrainJob", spec, false), {}), {});
-    CHECK(follower.update(gone, Clock::time_point(1s)).value_or(JobStatus{}).over_quota);
+    StatusDebouncer debouncer;
+    debouncer.update(expiry_snapshot(job_with_timeout("TrainJob", spec, false), {}), {});
+    CHECK(debouncer.update(gone, Clock::time_point(1s)).value_or(JobStatus{}).over_quota);
 }
 
-TEST_CASE("a Worker that gives up waiting for its Master is time in the queue") {
+TEST_CASE("a Worker that times out waiting for its Master counts as queue time") {
     Json job = timed_pytorch_job();
     job.ensure("/status/conditions/0/lastTransitionTime") = timestamp_at(51);
     const Json gave_up =
@@ -201,14 +204,14 @@ TEST_CASE("a Worker that gives up waiting for its Master is time in the queue") 
         CHECK(is_submitted_again(slow));
         CHECK(slow.leader_wait_pod == "worker");
     }
-    // Here the Master's name does not resolve, and another attempt would fare no better.
+    // Here the Master's name does not resolve, so another attempt would fail too.
     job.ensure("/status/conditions/0/reason") = "PyTorchJobFailed";
     check_contains(
         describe_failure(expiry_snapshot(job, {scheduled_pod("master", running(2)), gave_up}, 60)),
         "init-pytorch");
 }
 
-TEST_CASE("a program that gives up waiting for another pod is time in the queue") {
+TEST_CASE("a program that times out waiting for another pod counts as queue time") {
     const auto outcome = [](const std::string& kind, const Json& crash, std::vector<Json> others) {
         const std::string spec = kind == "Job"
                                      ? R"({"parallelism": 2, "completions": 2})"
@@ -220,9 +223,9 @@ TEST_CASE("a program that gives up waiting for another pod is time in the queue"
         for (Json& one : others) {
             one.erase_at("/spec/activeDeadlineSeconds");
         }
-        const KubeJobSnapshot sighting = expiry_snapshot(job, others, 710);
-        return is_submitted_again(sighting) ? "again"
-                                            : split(describe_failure(sighting), ":").at(0);
+        const KubeJobSnapshot snapshot = expiry_snapshot(job, others, 710);
+        return is_submitted_again(snapshot) ? "again"
+                                            : split(describe_failure(snapshot), ":").at(0);
     };
     const Json pending = without_node(scheduled_pod("worker", {}));
     const Json gave_up = ended(1, 602, 1);
@@ -240,32 +243,33 @@ TEST_CASE("a program that gives up waiting for another pod is time in the queue"
 TEST_CASE("a failed init container's log is read in place of the program's") {
     Json job = job_with_timeout("Job", "{}");
     job.ensure("/status/conditions/0/reason") = "BackoffLimitExceeded";
-    const KubeJobSnapshot sighting = expiry_snapshot(
+    const KubeJobSnapshot snapshot = expiry_snapshot(
         job, {in_phase("Failed", with_init(scheduled_pod("p", {}), "fetch", ended(1, 2, 7)))});
-    CHECK(describe_failure(sighting) ==
+    CHECK(describe_failure(snapshot) ==
           "exit_code: pod p ended with exit code 7 in its container fetch");
-    CHECK(sighting.containers.at("p").name == "fetch");
+    CHECK(snapshot.containers.at("p").name == "fetch");
 }
 
 TEST_CASE("a sidecar that keeps crashing ends its trial, and its log is saved") {
     const Json job = job_with_timeout("Job", "{}", false);
-    const auto seen = [&](const Json& json) { return expiry_snapshot(job, {json}, 6); };
-    CHECK(describe_end(seen(with_crashing_proxy(scheduled_pod("p", {}), 2))) == "never");
-    const KubeJobSnapshot unstarted = seen(with_crashing_proxy(scheduled_pod("p", {}), 3));
+    const auto snapshot_of = [&](const Json& json) { return expiry_snapshot(job, {json}, 6); };
+    CHECK(describe_end(snapshot_of(with_crashing_proxy(scheduled_pod("p", {}), 2))) == "never");
+    const KubeJobSnapshot unstarted = snapshot_of(with_crashing_proxy(scheduled_pod("p", {}), 3));
     CHECK(describe_end(unstarted) == "3 s: proxy exit_code");
     CHECK(unstarted.containers.at("p").name == "proxy");
 
-    const KubeJobSnapshot started = seen(with_crashing_proxy(scheduled_pod("p", running(1)), 3));
+    const KubeJobSnapshot started =
+        snapshot_of(with_crashing_proxy(scheduled_pod("p", running(1)), 3));
     CHECK(describe_end(started) == "3 s: proxy exit_code");
     CHECK(started.containers.at("p").name == "pytorch");
     CHECK(started.containers.at("p.proxy").pod == "p");
-    CHECK(describe_end(seen(with_crashing_proxy(scheduled_pod("p", running(1)), 9, 900))) ==
+    CHECK(describe_end(snapshot_of(with_crashing_proxy(scheduled_pod("p", running(1)), 9, 900))) ==
           "never");
 
     const auto ordinary = [&](int code) {
-        return describe_end(
-            seen(with_fields(with_sidecar(scheduled_pod("p", running(1))),
-                             {{"/status/containerStatuses/1/state", ended(1, 2, code).dump()}})));
+        return describe_end(snapshot_of(
+            with_fields(with_sidecar(scheduled_pod("p", running(1))),
+                        {{"/status/containerStatuses/1/state", ended(1, 2, code).dump()}})));
     };
     CHECK(ordinary(1) == "3 s: proxy exit_code");
     CHECK(ordinary(0) == "never");

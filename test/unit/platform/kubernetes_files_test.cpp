@@ -48,7 +48,7 @@ Json trial_from_manifest(const std::string& manifest) {
 
 } // namespace
 
-TEST_CASE("a Job's clone keeps what is the user's and nothing that is the original's") {
+TEST_CASE("a Job's clone keeps the user's settings and drops the source job's identity") {
     const Json expected = Json::parse(R"({"apiVersion": "batch/v1", "kind": "Job",
       "metadata": {"name": "s-id-3", "namespace": "ns", "annotations": {"note": "kept"},
         "labels": {"kueue.x-k8s.io/queue-name": "gpu", "app.kubernetes.io/managed-by": "ztune",

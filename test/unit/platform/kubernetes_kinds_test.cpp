@@ -63,7 +63,7 @@ spec:
                                 version, more));
 }
 
-/// `more` is further lines of its spec.
+/// `more` holds extra lines for the job's spec.
 Json cloned_train_job(const std::string& patch_field, const std::string& more = "") {
     Json job = clone_of("apiVersion: trainer.kubeflow.org/v1alpha1\nkind: TrainJob\nspec:\n"
                         "  runtimeRef: {name: stock}\n  " +
@@ -72,7 +72,7 @@ Json cloned_train_job(const std::string& patch_field, const std::string& more = 
     return job;
 }
 
-Strings main_slots(const Json& job, const std::string& container) {
+Strings main_processes(const Json& job, const std::string& container) {
     Strings labels;
     for (const ProcessSpec& slot : KubernetesFormat(kind_of(job), container).processes(job)) {
         if (slot.is_main) {
@@ -82,7 +82,8 @@ Strings main_slots(const Json& job, const std::string& container) {
     return labels;
 }
 
-/// The containers of a pod's spec that have the files, which its volume `files` must hold.
+/// Returns the containers of a pod spec that mount the files, and checks the volume that holds
+/// them.
 std::string mounted_in(const Json& spec) {
     Strings names;
     const Json& volume = spec["volumes"].items().at(spec["volumes"].items().size() - 1);
@@ -137,19 +138,19 @@ TEST_CASE("a JobSet's clone has no restarts at any level, and is labelled at eac
 }
 
 TEST_CASE("patches reach the main container of each replica but an initializer") {
-    CHECK(main_slots(clone_of(job_set_manifest), "train") ==
+    CHECK(main_processes(clone_of(job_set_manifest), "train") ==
           Strings{"the container 'train' of workers"});
-    check_contains(error_of([] { return main_slots(clone_of(job_set_manifest), ""); }),
+    check_contains(error_of([] { return main_processes(clone_of(job_set_manifest), ""); }),
                    "proxy, train");
-    check_contains(error_of([] { return main_slots(clone_of(job_set_manifest), "x"); }),
+    check_contains(error_of([] { return main_processes(clone_of(job_set_manifest), "x"); }),
                    "no container 'x'");
-    CHECK(main_slots(cloned_mpi_job("v1"), "") ==
+    CHECK(main_processes(cloned_mpi_job("v1"), "") ==
           Strings{"the container 'l' of Launcher", "the container 'w' of Worker"});
-    check_contains(error_of([] { return main_slots(cloned_train_job(""), "init"); }),
+    check_contains(error_of([] { return main_processes(cloned_train_job(""), "init"); }),
                    "only its container");
 }
 
-TEST_CASE("a TrainJob inherits from its runtime only the words that it lacks") {
+TEST_CASE("a TrainJob inherits its runtime's command and args only if it lacks them") {
     CHECK(cloned_train_job("")["spec"]["trainer"].dump() ==
           R"({"command":["run","${{x}}"],"args":["--amp"]})");
     Json job = cloned_train_job("", "trainer: {command: [mine], numNodes: '2'}");
@@ -184,7 +185,8 @@ TEST_CASE("a TrainJob's clone keeps the user's patches and drops Kueue's") {
           R"({"podSpecOverrides":[{"serviceAccountName":"a"}]}null)");
 }
 
-TEST_CASE("a TrainJob's pods are labelled where its schema allows, and selected widely") {
+TEST_CASE(
+    "a TrainJob's pods are labelled if its schema allows, and selected by their JobSet label") {
     const Json patched = submitted(cloned_train_job("runtimePatches"));
     const Json& labels = patched["metadata"]["labels"];
     CHECK(patched.at("/spec/runtimePatches/0/trainingRuntimeSpec/template/spec/replicatedJobs/1/"

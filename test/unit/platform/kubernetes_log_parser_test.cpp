@@ -12,7 +12,7 @@ struct LogLine {
     std::string text;
 };
 
-/// Some share a timestamp, and some are out of order.
+/// Some of the lines share a timestamp, and some are out of order.
 std::vector<LogLine> random_lines(Random& random) {
     const Strings pieces{"tps=1", " ", "\r", "2026-01-05T09:00:00Z ", std::string(3000, '#')};
     std::vector<LogLine> lines;
@@ -25,10 +25,10 @@ std::vector<LogLine> random_lines(Random& random) {
     return lines;
 }
 
-std::string kubelet_response(const std::vector<LogLine>& lines, const PodLogPosition& place) {
+std::string kubelet_response(const std::vector<LogLine>& lines, const PodLogPosition& position) {
     std::string bytes;
     for (const LogLine& line : lines) {
-        if (!place.timestamp || line.stamp >= *place.timestamp - 2s) {
+        if (!position.timestamp || line.stamp >= *position.timestamp - 2s) {
             bytes += format_time(line.stamp) + " " + line.text;
         }
     }
@@ -37,7 +37,7 @@ std::string kubelet_response(const std::vector<LogLine>& lines, const PodLogPosi
 
 } // namespace
 
-TEST_CASE("a log that is cut off anywhere, again and again, is saved once and whole") {
+TEST_CASE("a log that is cut off repeatedly at any point is saved completely, without duplicates") {
     Random random(5, 0);
     for (int round = 0; round < 300; ++round) {
         const std::vector<LogLine> lines = random_lines(random);
@@ -63,7 +63,7 @@ TEST_CASE("a log that is cut off anywhere, again and again, is saved once and wh
     }
 }
 
-TEST_CASE("a log that goes on without the last line that was saved has leapt") {
+TEST_CASE("a response that lacks the last saved line is reported as a jump") {
     TimestampedLogParser first;
     CHECK(first.feed("2026-01-05T09:00:01.5Z tps=100\n2026-01-05T09:00:02Z tps=2") == "tps=100\n");
     TimestampedLogParser second(first.position());
@@ -72,7 +72,7 @@ TEST_CASE("a log that goes on without the last line that was saved has leapt") {
     CHECK(second.take_jumped());
 }
 
-TEST_CASE("a place in a long line is found again after a rotation has cut that line") {
+TEST_CASE("a position in a long line is found again after a rotation has split that line") {
     std::string bar;
     for (int step = 0; step < 5000; ++step) {
         bar += fmt::format("tps={}\r", step);

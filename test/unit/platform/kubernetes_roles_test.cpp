@@ -9,7 +9,7 @@ using namespace ztune::pods;
 
 namespace {
 
-/// A trial's job, named `j`.
+/// Returns a trial's job named `j`.
 Json make_trial_job(const std::string& name, const std::string& version, const std::string& spec) {
     Json job = Json::object({{"apiVersion", version}, {"kind", name}, {"spec", Json::parse(spec)}});
     job.ensure("/metadata") = Json::object({{"name", "j"}, {"uid", "u"}});
@@ -22,7 +22,7 @@ Json mpi_job(const std::string& version) {
                           R"({"mpiReplicaSpecs": {"Worker": {"replicas": 2}, "Launcher": {}}})");
 }
 
-/// Two nodes, after an initializer.
+/// Returns a TrainJob that runs an initializer and then two nodes.
 Json train_job() {
     Json job = make_trial_job("TrainJob", "", R"({"runtimeRef": {"name": "r"}})");
     embed_runtime(job, Json::parse(R"({"spec": {"mlPolicy": {"numNodes": 2}, "template": {"spec": {
@@ -31,7 +31,7 @@ Json train_job() {
     return job;
 }
 
-/// A pod of `job`, whose phase follows from its container's `state`.
+/// Returns a pod of `job` whose phase follows from its container's `state`.
 Json role_pod(const Json& job, const std::string& role, int index, const Json& state) {
     const JobKind& kind = kind_of(job);
     const std::string container = kind.default_container.empty() ? "main" : kind.default_container;
@@ -50,9 +50,10 @@ Json role_pod(const Json& job, const std::string& role, int index, const Json& s
     return json;
 }
 
-/// At second 100. `condition` is true, if there is one.
+/// Returns a snapshot at second 100. The job has `condition`, unless that is empty.
 KubeJobSnapshot roles_snapshot(Json job, const std::string& condition,
-                               const std::vector<Json>& pods, const std::string& witness = "") {
+                               const std::vector<Json>& pods,
+                               const std::string& backend_state = "") {
     if (!condition.empty()) {
         job.ensure("/status/conditions/-") =
             Json::object({{"type", condition}, {"status", "True"}});
@@ -60,13 +61,13 @@ KubeJobSnapshot roles_snapshot(Json job, const std::string& condition,
     std::vector<const Json*> pointers;
     std::ranges::transform(pods, std::back_inserter(pointers),
                            [](const Json& one) { return &one; });
-    return take_snapshot(kind_of(job), job, pointers, "", witness, Time(1100s));
+    return take_snapshot(kind_of(job), job, pointers, "", backend_state, Time(1100s));
 }
 
-/// The logs that are read, in order.
-std::string streams_read(const KubeJobSnapshot& sighting) {
+/// Returns the names of the logs that are read, in order.
+std::string streams_read(const KubeJobSnapshot& snapshot) {
     Strings names;
-    for (const LogStream& stream : sighting.status.streams) {
+    for (const LogStream& stream : snapshot.status.streams) {
         if (!stream.superseded) {
             names.push_back(stream.name);
         }
@@ -74,7 +75,7 @@ std::string streams_read(const KubeJobSnapshot& sighting) {
     return join(names, " ");
 }
 
-/// It crashed at second 5, and has been restarted in its pod.
+/// Returns the pod with a container that crashed at second 5 and was restarted.
 Json restarted(const Json& json, const char* reason = "Error") {
     return with_fields(json,
                        {{"/status/containerStatuses/0/lastState", ended(2, 5, 3, reason).dump()},
@@ -132,19 +133,19 @@ TEST_CASE("a TFJob waits for its other ranks but not for a parameter server") {
     CHECK(describe_end(roles_snapshot(job, "", {server, held, second})) == "never");
 }
 
-TEST_CASE("the pods that a JobSet deletes once its target has succeeded are no loss") {
+TEST_CASE("pods that a JobSet deletes after its target has succeeded do not count as lost") {
     const Json job =
         make_trial_job("JobSet", "", R"({"successPolicy": {"targetReplicatedJobs": ["leader"]},
       "replicatedJobs": [{"name": "workers"}, {"name": "leader"}]})");
     const Json worker = role_pod(job, "workers", 0, running(1));
-    const std::string witness =
+    const std::string backend_state =
         roles_snapshot(job, "", {worker, role_pod(job, "leader", 0, running(1))})
             .status.backend_state;
     const Json leader = role_pod(job, "leader", 0, ended(1, 5));
     const Json stopped = deleted(role_pod(job, "workers", 0, ended(1, 35, 137)));
     for (const char* const condition : {"", "Completed"}) {
         for (const auto& pods : {std::vector{stopped, leader}, std::vector{leader}}) {
-            const JobStatus status = roles_snapshot(job, condition, pods, witness).status;
+            const JobStatus status = roles_snapshot(job, condition, pods, backend_state).status;
             CHECK((status.phase == JobStatus::Phase::ended && !status.failure &&
                    !status.logs_missing));
             CHECK(status.run_time == 4s);
@@ -174,7 +175,7 @@ TEST_CASE("a JobSet whose jobs follow each other starts with the first") {
     CHECK(status.gpus == 2);
 }
 
-TEST_CASE("a TrainJob's initializer is no rank, and its time is queue time") {
+TEST_CASE("a TrainJob's initializer is not a rank, and its time is queue time") {
     for (const Json& job :
          {train_job(), make_trial_job("TrainJob", "", R"({"trainer": {"numNodes": 2}})")}) {
         const KubeJobSnapshot early =
@@ -199,11 +200,11 @@ TEST_CASE("a TrainJob fails at its first crash, which a restart does not hide") 
     const Json job = train_job();
     const Json first = role_pod(job, "node", 0, running(1));
     const Json again = role_pod(job, "node", 1, running(6));
-    const KubeJobSnapshot sighting = roles_snapshot(job, "", {first, restarted(again)});
-    CHECK(describe_failure(sighting) == "exit_code: pod node-1 ended with exit code 3");
-    CHECK(describe_end(sighting) == "3 s: its controller exit_code");
-    CHECK(sighting.containers.at("node-1").use_previous_log);
-    CHECK_FALSE(sighting.containers.at("node-0").use_previous_log);
+    const KubeJobSnapshot snapshot = roles_snapshot(job, "", {first, restarted(again)});
+    CHECK(describe_failure(snapshot) == "exit_code: pod node-1 ended with exit code 3");
+    CHECK(describe_end(snapshot) == "3 s: its controller exit_code");
+    CHECK(snapshot.containers.at("node-1").use_previous_log);
+    CHECK_FALSE(snapshot.containers.at("node-0").use_previous_log);
     CHECK(describe_failure(roles_snapshot(job, "", {first, restarted(again, "OOMKilled")}))
               .starts_with("oom"));
     CHECK(describe_failure(roles_snapshot(job, "Complete",
@@ -218,13 +219,13 @@ TEST_CASE("a TrainJob fails at its first crash, which a restart does not hide") 
                       Json::object({{"name", "init"}, {"lastState", ended(1, 2, 9)}}).dump()}});
     check_contains(describe_failure(roles_snapshot(job, "", {first, preparing})),
                    "exit code 9 in its container init");
-    // The rank that is left crashes of the other's loss.
-    const std::string witness = roles_snapshot(job, "", {first, again}).status.backend_state;
-    CHECK(describe_failure(roles_snapshot(job, "", {restarted(again)}, witness))
+    // The remaining rank crashes because the other was lost.
+    const std::string backend_state = roles_snapshot(job, "", {first, again}).status.backend_state;
+    CHECK(describe_failure(roles_snapshot(job, "", {restarted(again)}, backend_state))
               .starts_with("lost: pod node-0"));
 }
 
-TEST_CASE("a job that lacks pods is explained by the events of what makes them") {
+TEST_CASE("missing pods are explained by the events of their controllers") {
     const Json mpi = mpi_job("v2beta1");
     const std::vector workers{role_pod(mpi, "worker", 0, running(1)),
                               role_pod(mpi, "worker", 1, running(1))};
@@ -257,7 +258,7 @@ TEST_CASE("a suspended job queues if nothing has run, and is preempted if someth
         const std::string role = layout_of(kind, job).groups.at(0).role;
         const Json suspended = with_fields(job, {{kind.suspend_field, "true"}});
         const Json live = role_pod(job, role, 0, running(1));
-        const std::string witness = roles_snapshot(job, "", {live}).status.backend_state;
+        const std::string backend_state = roles_snapshot(job, "", {live}).status.backend_state;
         for (const auto& pods :
              {std::vector<Json>{}, std::vector{deleted(role_pod(job, role, 0, {}))}}) {
             const KubeJobSnapshot queued = roles_snapshot(suspended, "", pods);
@@ -265,8 +266,9 @@ TEST_CASE("a suspended job queues if nothing has run, and is preempted if someth
             CHECK(
                 (queued.pending.message.starts_with("it is suspended") && !queued.status.run_time));
         }
-        // The job's news may be older than that of its pods.
-        CHECK(describe_end(roles_snapshot(suspended, "Suspended", {live}, witness)) == "never");
+        // The job's status may be older than its pods' status.
+        CHECK(describe_end(roles_snapshot(suspended, "Suspended", {live}, backend_state)) ==
+              "never");
 
         const auto resumed = [&](int second) {
             return with_fields(job, {{"/status/conditions/0",
@@ -277,8 +279,8 @@ TEST_CASE("a suspended job queues if nothing has run, and is preempted if someth
         };
         const std::string admitted = roles_snapshot(resumed(0), "", {live}).status.backend_state;
         const Json successor = with_fields(live, {{"/metadata/uid", R"("second")"}});
-        for (const KubeJobSnapshot& sighting :
-             {roles_snapshot(suspended, "", {}, witness),
+        for (const KubeJobSnapshot& snapshot :
+             {roles_snapshot(suspended, "", {}, backend_state),
               roles_snapshot(suspended, "", {deleted(live)}),
               roles_snapshot(suspended, "Failed",
                              {deleted(role_pod(job, role, 0, ended(1, 6, 1)))}),
@@ -287,8 +289,8 @@ TEST_CASE("a suspended job queues if nothing has run, and is preempted if someth
               roles_snapshot(resumed(50), "", {successor}, admitted),
               roles_snapshot(resumed(50), kind.success_condition,
                              {role_pod(job, role, 1, ended(51, 60))}, admitted)}) {
-            CHECK(describe_failure(sighting).starts_with("lost: the job was preempted"));
-            CHECK(describe_end(sighting) == "0 s:  lost");
+            CHECK(describe_failure(snapshot).starts_with("lost: the job was preempted"));
+            CHECK(describe_end(snapshot) == "0 s:  lost");
         }
         check_contains(describe_failure(roles_snapshot(resumed(0), "", {successor}, admitted)),
                        "evicted or deleted");

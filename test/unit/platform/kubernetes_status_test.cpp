@@ -23,10 +23,10 @@ Json pytorch_pod(const std::string& role, int index, const Json& state) {
     return json;
 }
 
-/// A job of a Master and one Worker at second 100. `conditions` is like "Running=False
-/// Failed=True".
+/// Returns a snapshot at second 100 of a job with a Master and one Worker. `conditions` has the
+/// form "Running=False Failed=True".
 KubeJobSnapshot pytorch_snapshot(const std::string& conditions, const std::vector<Json>& pods,
-                                 const std::string& witness = "") {
+                                 const std::string& backend_state = "") {
     Json job = Json::parse(R"({"metadata": {"uid": "job"}, "spec": {
       "runPolicy": {"cleanPodPolicy": "None"}, "pytorchReplicaSpecs": {
         "Master": {"restartPolicy": "Never"}, "Worker": {"restartPolicy": "Never"}}}})");
@@ -38,7 +38,7 @@ KubeJobSnapshot pytorch_snapshot(const std::string& conditions, const std::vecto
     std::vector<const Json*> pointers;
     std::ranges::transform(pods, std::back_inserter(pointers),
                            [](const Json& one) { return &one; });
-    return take_snapshot(*find_kind("PyTorchJob"), job, pointers, "", witness, Time(1100s));
+    return take_snapshot(*find_kind("PyTorchJob"), job, pointers, "", backend_state, Time(1100s));
 }
 
 Json on_unreachable_node(const Json& json) {
@@ -61,7 +61,7 @@ TEST_CASE("a job queues until its last rank starts, and only then does its time 
     CHECK(status.run_time == 60s);
 }
 
-TEST_CASE("a job's end is any true condition, wherever it stands in the list") {
+TEST_CASE("any true end condition ends a job, whatever its position in the list") {
     const std::vector pods{pytorch_pod("master", 0, ended(1, 9)),
                            pytorch_pod("worker", 0, ended(2, 9))};
     const KubeJobSnapshot done =
@@ -74,7 +74,7 @@ TEST_CASE("a job's end is any true condition, wherever it stands in the list") {
     CHECK(pytorch_snapshot("Succeeded=True", {pods[1]}).status.logs_missing);
 }
 
-TEST_CASE("a failure is put down to its cause, not to the ranks that followed") {
+TEST_CASE("a failure is attributed to its root cause, not to the ranks that crashed afterwards") {
     const auto cause = [](const Json& worker) {
         return describe_failure(
             pytorch_snapshot("Failed=True", {pytorch_pod("master", 0, ended(1, 9, 1)), worker}));
@@ -90,7 +90,7 @@ TEST_CASE("a failure is put down to its cause, not to the ranks that followed") 
     CHECK(describe_failure(pytorch_snapshot("Failed=True", {})).starts_with("lost"));
 }
 
-TEST_CASE("an indexed Job starts with its last pod too, and misses any that is gone") {
+TEST_CASE("an indexed Job also starts with its last pod, and a missing pod is noticed") {
     const Json job = Json::parse(R"({"spec": {"parallelism": 2, "completions": 2},
       "status": {"conditions": [{"type": "Complete", "status": "True"}]}})");
     const Json early = pytorch_pod("a", 0, ended(1, 14));
@@ -99,7 +99,7 @@ TEST_CASE("an indexed Job starts with its last pod too, and misses any that is g
     CHECK(take_snapshot(*find_kind("Job"), job, {&late}, "", "", {}).status.logs_missing);
 }
 
-TEST_CASE("time runs on through restarts, but not while a node is silent") {
+TEST_CASE("run time continues through restarts, but not while a node is unreachable") {
     Json looping = pytorch_pod("master", 0, running(99));
     looping.ensure("/status/containerStatuses/0/restartCount") = 3;
     looping.ensure("/status/startTime") = timestamp_at(10);
@@ -110,7 +110,7 @@ TEST_CASE("time runs on through restarts, but not while a node is silent") {
             .status.run_time);
 }
 
-TEST_CASE("a job does not wait for ever for a silent node, or for its controller") {
+TEST_CASE("a job does not wait for ever for an unreachable node or for its controller") {
     const Json master = in_phase("Succeeded", pytorch_pod("master", 0, ended(1, 9)));
     CHECK(describe_end(pytorch_snapshot(
               "", {master, on_unreachable_node(pytorch_pod("worker", 0, running(1)))})) ==
@@ -124,10 +124,10 @@ TEST_CASE("a job does not wait for ever for a silent node, or for its controller
     CHECK(describe_end(pytorch_snapshot("", {master})) == "never");
 }
 
-TEST_CASE("what the cluster does to a pod is a loss, whatever the program then does") {
+TEST_CASE("a pod that the cluster disrupts is lost, however its program exits") {
     const Json master = pytorch_pod("master", 0, running(1));
     const Json worker = pytorch_pod("worker", 0, running(1));
-    const std::string witness = pytorch_snapshot("", {master, worker}).status.backend_state;
+    const std::string backend_state = pytorch_snapshot("", {master, worker}).status.backend_state;
     const Json crashed = pytorch_pod("master", 0, ended(1, 9, 1));
     const auto disrupted = [](const Json& json, const std::string& reason) {
         return with_fields(json, {{"/status/conditions/-",
@@ -141,7 +141,7 @@ TEST_CASE("what the cluster does to a pod is a loss, whatever the program then d
     };
     const Json done = pytorch_pod("master", 0, ended(1, 9));
     const Json successor = with_fields(worker, {{"/metadata/uid", "\"second\""}});
-    for (const auto& [sighting, start] : std::vector<std::pair<KubeJobSnapshot, std::string>>{
+    for (const auto& [snapshot, start] : std::vector<std::pair<KubeJobSnapshot, std::string>>{
              {pytorch_snapshot("", {master, deleted(disrupted(worker, "PreemptionByScheduler"))}),
               "lost: pod worker-0 was preempted"},
              {pytorch_snapshot("", {master, deleted(disrupted(worker, "DeletionByTaintManager"))}),
@@ -153,10 +153,13 @@ TEST_CASE("what the cluster does to a pod is a loss, whatever the program then d
              {pytorch_snapshot("Failed=True", {crashed, on_unreachable_node(worker)}),
               "lost: the node of pod worker-0"},
              {pytorch_snapshot("", {master, deleted(worker)}), "lost: pod worker-0 was deleted"},
-             {pytorch_snapshot("", {master}, witness), "lost: pod worker-0 was evicted or deleted"},
+             {pytorch_snapshot("", {master}, backend_state),
+              "lost: pod worker-0 was evicted or deleted"},
              {pytorch_snapshot("Failed=True", {crashed}), "lost: one of the job's pods"},
-             {pytorch_snapshot("Failed=True", {crashed, successor}, witness), "lost: pod worker-0"},
-             {pytorch_snapshot("Succeeded=True", {done, successor}, witness), "lost: pod worker-0"},
+             {pytorch_snapshot("Failed=True", {crashed, successor}, backend_state),
+              "lost: pod worker-0"},
+             {pytorch_snapshot("Succeeded=True", {done, successor}, backend_state),
+              "lost: pod worker-0"},
              {pytorch_snapshot("Succeeded=True", {deleted(done), worker}),
               "lost: pod master-0 was deleted"},
              {pytorch_snapshot("Failed=True", {crashed, stopped("OutOfcpu", "")}),
@@ -168,18 +171,18 @@ TEST_CASE("what the cluster does to a pod is a loss, whatever the program then d
                   "Failed=True",
                   {crashed, stopped("Evicted", "Usage of EmptyDir volume exceeds the limit")}),
               "exit_code: pod worker-0 was evicted"}}) {
-        CAPTURE(start, describe_failure(sighting));
-        CHECK(describe_failure(sighting).starts_with(start));
+        CAPTURE(start, describe_failure(snapshot));
+        CHECK(describe_failure(snapshot).starts_with(start));
     }
-    // An eviction that is only intended, and pods that go after they have finished, change nothing.
+    // An eviction that is only announced changes nothing, nor does deleting a finished pod.
     CHECK(
         describe_failure(pytorch_snapshot("", {master, disrupted(worker, "PreemptionByScheduler")}))
             .empty());
-    CHECK(
-        describe_failure(
-            pytorch_snapshot("", {master, deleted(pytorch_pod("worker", 0, ended(1, 3)))}, witness))
-            .empty());
-    CHECK(describe_failure(pytorch_snapshot("Succeeded=True", {done}, witness)).empty());
+    CHECK(describe_failure(
+              pytorch_snapshot("", {master, deleted(pytorch_pod("worker", 0, ended(1, 3)))},
+                               backend_state))
+              .empty());
+    CHECK(describe_failure(pytorch_snapshot("Succeeded=True", {done}, backend_state)).empty());
 }
 
 TEST_CASE("the pods that a Job deletes after a crash do not make the crash a loss") {
@@ -191,7 +194,7 @@ TEST_CASE("the pods that a Job deletes after a crash do not make the crash a los
           "exit_code: pod a-0 ended with exit code 3");
 }
 
-TEST_CASE("a sidecar holds a job open only for a while, and is not its time") {
+TEST_CASE("a sidecar delays a job's end only briefly, and adds no run time") {
     const Json master = with_sidecar(pytorch_pod("master", 0, ended(1, 8)));
     const Json worker = with_sidecar(pytorch_pod("worker", 0, ended(1, 8)));
     CHECK(pytorch_snapshot("", {master, worker}).status.run_time == 7s);
@@ -204,7 +207,7 @@ TEST_CASE("a sidecar holds a job open only for a while, and is not its time") {
           "3 s: proxy exit_code");
 }
 
-TEST_CASE("only a wait that will not end by itself is held against a job") {
+TEST_CASE("a pending job fails only if its wait will not end by itself") {
     const auto of_container = [](const std::string& reason, const std::string& message) {
         const Json state =
             Json::object({{"waiting", Json::object({{"reason", reason}, {"message", message}})}});
@@ -232,15 +235,15 @@ TEST_CASE("only a wait that will not end by itself is held against a job") {
     CHECK(of_events({{"FailedCreate", "is forbidden: exceeded quota: gpus"}}) == Severity::normal);
 }
 
-TEST_CASE("a pull that failed once is given the time that its next try takes") {
+TEST_CASE("a job whose pull failed once waits for the retry to finish") {
     const Json state = Json::parse(R"({"waiting": {"reason": "ImagePullBackOff"}})");
-    const KubeJobSnapshot sighting =
+    const KubeJobSnapshot snapshot =
         pytorch_snapshot("", {pytorch_pod("master", 0, state), pytorch_pod("worker", 0, {})});
-    CHECK(describe_end(sighting, {{"Pulling", ""}, {"Failed", ""}}) == "30 s:  cannot_start");
-    CHECK(describe_end(sighting, {{"Failed", ""}, {"Pulling", ""}}) == "never");
+    CHECK(describe_end(snapshot, {{"Pulling", ""}, {"Failed", ""}}) == "30 s:  cannot_start");
+    CHECK(describe_end(snapshot, {{"Failed", ""}, {"Pulling", ""}}) == "never");
 }
 
-TEST_CASE("a log whose node does not answer is given up, later where it may hold a result") {
+TEST_CASE("a log on an unreachable node is abandoned, but later if it may hold a result") {
     const auto seconds_until_cut_off = [](int status, bool unfinished) {
         LogRetryPolicy attempts;
         int second = 0;
@@ -290,10 +293,10 @@ TEST_CASE("a job that succeeded has no value from a rank that crashed, or with r
 }
 
 TEST_CASE("logs come in rank order, whatever the order of the list") {
-    const KubeJobSnapshot sighting =
+    const KubeJobSnapshot snapshot =
         pytorch_snapshot("", {pytorch_pod("worker", 10, {}), pytorch_pod("worker", 2, {}),
                               pytorch_pod("master", 0, {})});
     Strings names;
-    std::ranges::transform(sighting.status.streams, std::back_inserter(names), &LogStream::name);
+    std::ranges::transform(snapshot.status.streams, std::back_inserter(names), &LogStream::name);
     CHECK(names == Strings{"master-0", "worker-2", "worker-10"});
 }

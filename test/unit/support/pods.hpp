@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-/// The parts of Kubernetes' pods and events, dated in seconds from a job's start.
+/// Builds parts of Kubernetes pods and events. Times are in seconds from a job's start.
 namespace ztune::pods {
 
 using namespace std::chrono_literals;
@@ -33,7 +33,7 @@ inline Json with_fields(Json json, const std::vector<std::pair<std::string, std:
     return json;
 }
 
-/// Its deletion was asked for at second 5.
+/// Returns the pod with its deletion requested at second 5.
 inline Json deleted(const Json& json) {
     return with_fields(json, {{"/metadata/deletionTimestamp", timestamp_at(35).dump()},
                               {"/metadata/deletionGracePeriodSeconds", "30"}});
@@ -60,29 +60,30 @@ inline Json event_list(const std::vector<Strings>& events) {
     return list;
 }
 
-/// When and how a job ends that keeps showing the same, and has these events and Workloads.
-inline std::string describe_end(const KubeJobSnapshot& sighting,
+/// Describes when and how a job ends if its snapshot never changes and it has these events and
+/// Workloads.
+inline std::string describe_end(const KubeJobSnapshot& snapshot,
                                 const std::vector<Strings>& events = {},
                                 const Json& workloads = {}) {
-    StatusDebouncer follower;
+    StatusDebouncer debouncer;
     for (int second = 0; second < 1000; ++second) {
         const Clock::time_point now(second * 1s);
-        const auto status = follower.update(sighting, now);
+        const auto status = debouncer.update(snapshot, now);
         if (status && status->phase == JobStatus::Phase::ended) {
             const auto& failure = status->failure;
             return fmt::format("{} s: {}{}", second, join(status->blocking_helpers, ","),
                                failure ? " " + std::string(name_of(failure->reason)) : "");
         }
-        for (const kube::PendingQuery& query : follower.due_queries(now)) {
-            follower.handle_response(query,
-                                     query.is_for_workloads ? workloads : event_list(events));
+        for (const kube::PendingQuery& query : debouncer.due_queries(now)) {
+            debouncer.handle_response(query,
+                                      query.is_for_workloads ? workloads : event_list(events));
         }
     }
     return "never";
 }
 
-inline std::string describe_failure(const KubeJobSnapshot& sighting) {
-    const auto& failure = sighting.status.failure;
+inline std::string describe_failure(const KubeJobSnapshot& snapshot) {
+    const auto& failure = snapshot.status.failure;
     return failure ? fmt::format("{}: {}", name_of(failure->reason), failure->message) : "";
 }
 
