@@ -42,7 +42,8 @@ void read_job_section(const SpecSection& section, const fs::path& folder, Spec& 
     set_platform(spec, settings);
 }
 
-InspectedJob inspect_job(KubernetesSettings settings, bool with_logs, const InitRequest& request) {
+InspectedJob inspect_with_settings(KubernetesSettings settings, bool with_logs,
+                                   const InitRequest& request) {
     InspectedJob job;
     job.source = read_source_job(settings, with_logs);
     const Json& manifest = job.source.job;
@@ -94,7 +95,7 @@ std::optional<InspectedJob> inspect(const InitRequest& request) {
             return std::nullopt;
         }
         settings.file = source;
-        return inspect_job(settings, false, request);
+        return inspect_with_settings(settings, false, request);
     }
     if (source == "-" || (fs::exists(status) && !fs::is_directory(status))) {
         fail("{} is not a regular file, so ztune cannot read it again; save it to a file first",
@@ -115,7 +116,7 @@ std::optional<InspectedJob> inspect(const InitRequest& request) {
         fail("'{}' is not a file and cannot be a job's name; a command goes after '--'",
              excerpt(source.substr(0, source.find_first_of(" \t\n"))) + "...");
     }
-    return inspect_job(settings, request.wants_logs, request);
+    return inspect_with_settings(settings, request.wants_logs, request);
 }
 
 } // namespace
