@@ -1,12 +1,8 @@
 #include "init/draft.hpp"
 
 #include "init/draft_validator.hpp"
-#include "init/python_options.hpp"
-#include "init/selection.hpp"
-#include "init/zenith_annotation.hpp"
 #include "patch/isolation/isolation.hpp"
 #include "patch/lost_output.hpp"
-#include "patch/name_words.hpp"
 #include "patch/secret_extractor.hpp"
 #include "platform/platform.hpp"
 #include "util/files.hpp"

@@ -47,6 +47,20 @@ struct Draft {
 Draft draft_spec(const InspectedJob& subject, const std::vector<LogSource>& logs,
                  const InitRequest& surroundings);
 
+/// Returns the draft as the YAML text of a spec.
 std::string format_draft(const Draft& draft);
+
+// The next two functions are steps of `draft_spec`.
+
+/// Converts the job's ZenithTune annotation into rules, and warns about each part that it leaves
+/// out. A parameter's default is the job's value in `settings`. Returns whether it set the
+/// objective.
+bool convert_annotation(const Json& job, const std::vector<Setting>& settings, Draft& draft);
+
+/// Selects the likeliest objective that a valid rule affects, or else the job's run time, and
+/// activates the rules that affect it. If the draft already tunes a parameter, no rule is
+/// activated.
+void select_objective_and_rules(const std::vector<Setting>& settings, ObjectiveCandidates proposals,
+                                Draft& draft);
 
 } // namespace ztune::init

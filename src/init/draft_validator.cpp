@@ -1,7 +1,6 @@
 #include "init/draft_validator.hpp"
 
 #include "patch/patch.hpp"
-#include "platform/registry.hpp"
 
 namespace ztune::init {
 namespace {
@@ -91,15 +90,12 @@ void DraftValidator::reject_invalid_rules(Draft& draft) const {
     tried.program = draft.program;
     // A spec needs a parameter.
     DraftRule& filler = tried.rules.emplace_back();
-    filler = {PatchTarget::env,
-              "ZTUNE_PROOF",
-              "${{ ztune.proof }}",
-              "ztune.proof",
-              {"[1]"},
-              true,
-              true,
-              false,
-              ""};
+    filler.target = PatchTarget::env;
+    filler.key = "ZTUNE_PROOF";
+    filler.parameter = "ztune.proof";
+    filler.value = "${{ ztune.proof }}";
+    filler.tunable.range = "[1]";
+    filler.active = filler.adds_setting = true;
     for (DraftRule& rule : draft.rules) {
         if (rule.rejected) {
             continue;

@@ -3,13 +3,12 @@
 #include "spec/yaml_quoting.hpp"
 #include "util/numbers.hpp"
 
-#include <array>
-
 namespace ztune::init {
 namespace {
 
-constexpr std::array aggregation_names{"last", "first",  "min",          "max",
-                                       "mean", "median", "harmonic_mean"};
+std::string aggregation_name(const MetricPattern& pattern) {
+    return aggregation_names().at(static_cast<std::size_t>(pattern.aggregation));
+}
 
 std::string comment_paragraph(const std::string& text) {
     constexpr std::size_t width = 100;
@@ -81,8 +80,7 @@ Strings objective_entries(const ObjectiveCandidate& proposal) {
         entries.emplace_back("multiline: true");
     }
     if (reading.aggregation != Aggregation::last) {
-        entries.push_back(fmt::format(
-            "take: {}", aggregation_names.at(static_cast<std::size_t>(reading.aggregation))));
+        entries.push_back("take: " + aggregation_name(reading));
     }
     if (reading.skip > 0) {
         entries.push_back(fmt::format("skip: {}", reading.skip));
@@ -99,15 +97,11 @@ std::string objective_remark(const ObjectiveCandidate& proposal) {
         return proposal.pattern.regex.empty() ? "the job's run time" : "";
     }
     const std::int64_t kept = proposal.reading_count - proposal.pattern.skip;
-    return fmt::format("reads {}{}{}", round_to_digits(*proposal.value, 10),
-                       kept > 1 ? fmt::format(", the {} of {}",
-                                              aggregation_names.at(static_cast<std::size_t>(
-                                                  proposal.pattern.aggregation)),
-                                              kept)
-                                : "",
-                       proposal.kind == ObjectiveCandidate::Kind::unknown && proposal.uncertain
-                           ? "; check the direction"
-                           : "");
+    const bool unknown = proposal.kind == ObjectiveCandidate::Kind::unknown && proposal.uncertain;
+    return fmt::format(
+        "reads {}{}{}", round_to_digits(*proposal.value, 10),
+        kept > 1 ? fmt::format(", the {} of {}", aggregation_name(proposal.pattern), kept) : "",
+        unknown ? "; check the direction" : "");
 }
 
 std::string objective_section(const Draft& draft) {

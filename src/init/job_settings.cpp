@@ -74,10 +74,16 @@ void add_options(std::span<const Field> fields, PatchTarget place, std::vector<S
     }
 }
 
-std::vector<Setting> find_options(const Trace& trace, const Invocation& command) {
-    std::vector<Setting> settings;
+std::vector<Setting> program_options(const Invocation& command) {
+    std::vector<Setting> options;
     add_options(std::span(command.fields).subspan(command.layout.program + 1), PatchTarget::option,
-                settings);
+                options);
+    return options;
+}
+
+/// Returns the options of the command's program and of the launchers that start it.
+std::vector<Setting> find_options(const Trace& trace, const Invocation& command) {
+    std::vector<Setting> settings = program_options(command);
     for (const Invocation& one : trace.invocations) {
         if (&one != &command && !(one.starts_shell && command.id.starts_with(one.id + "/"))) {
             continue;
@@ -101,12 +107,10 @@ const Invocation* main_command(const Trace& trace) {
         if (!is_program(command)) {
             continue;
         }
-        std::vector<Setting> options;
-        add_options(std::span(command.fields).subspan(command.layout.program + 1),
-                    PatchTarget::option, options);
-        const auto knobs = std::ranges::count_if(options, [](const Setting& option) {
-            return suggest_tunable(option).value_or(Tunable{}).priority == Priority::high;
-        });
+        const auto knobs =
+            std::ranges::count_if(program_options(command), [](const Setting& option) {
+                return suggest_tunable(option).value_or(Tunable{}).priority == Priority::high;
+            });
         const std::tuple merit{!command.in_substitution, command.layout.kind, knobs,
                                contains(command.fields[command.layout.program].text, "train")};
         if (best == nullptr || merit >= best_merit) {

@@ -47,6 +47,12 @@ struct JobSettings {
 /// Passes over a slot whose script cannot be followed.
 JobSettings find_job_settings(const std::vector<ProcessSpec>& slots);
 
+/// Reads the `add_argument` and `click.option` calls in a Python program. Gives the short options
+/// in `settings` their long names, and adds the numeric defaults of the options that the job does
+/// not pass. `file` is the program's name in the draft's comments.
+void add_python_options(std::string_view source, const std::string& file,
+                        std::vector<Setting>& settings);
+
 /// What the programs of a job get, with every number in one spelling.
 struct JobFingerprint {
     /// With their slots' labels.

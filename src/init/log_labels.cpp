@@ -1,6 +1,5 @@
 #include "init/log_labels.hpp"
 
-#include "patch/name_words.hpp"
 #include "util/numbers.hpp"
 
 #include <fmt/core.h>

@@ -2,7 +2,6 @@
 
 #include "init/log_labels.hpp"
 #include "metrics/objective.hpp"
-#include "patch/name_words.hpp"
 
 #include <cmath>
 #include <tuple>

@@ -1,5 +1,4 @@
-#include "init/python_options.hpp"
-
+#include "init/job_settings.hpp"
 #include "util/regex.hpp"
 #include "util/unicode.hpp"
 

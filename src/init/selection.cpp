@@ -1,6 +1,5 @@
-#include "init/selection.hpp"
-
-#include "patch/name_words.hpp"
+// Chooses the objective of a draft, and the settings to tune for it.
+#include "init/draft.hpp"
 #include "util/numbers.hpp"
 
 namespace ztune::init {
@@ -45,22 +44,6 @@ StopCondition infer_stop_condition(const std::vector<Setting>& settings,
     return end;
 }
 
-bool affects_objective(const Tunable& knob, ObjectiveKind kind, StopCondition end) {
-    if (kind == ObjectiveKind::quality) {
-        return knob.effect != Effect::speed;
-    }
-    return knob.effect != Effect::quality ||
-           (kind == ObjectiveKind::total_time &&
-            (end == StopCondition::target ||
-             (end == StopCondition::unknown && knob.role == TunableRole::learning_rate)));
-}
-
-/// Beside a global batch size, a batch size only splits the same work.
-Tunable adjust_for_global_batch(Tunable knob, bool global_batch) {
-    knob.effect = global_batch && knob.role == TunableRole::batch ? Effect::speed : knob.effect;
-    return knob;
-}
-
 class RuleSelector {
 public:
     RuleSelector(Draft& draft, StopCondition end)
@@ -74,8 +57,7 @@ public:
         std::vector<DraftRule*> rules;
         for (DraftRule& rule : draft_->rules) {
             if (!rule.parameter.empty() && !rule.rejected && rule.tunable.priority == worth &&
-                affects_objective(adjust_for_global_batch(rule.tunable, global_batch_),
-                                  objective.kind, stop_) &&
+                affects_objective(rule.tunable, objective.kind) &&
                 rules.size() < max_active_rules) {
                 rules.push_back(&rule);
             }
@@ -88,7 +70,7 @@ public:
         if (rule.rejected || rule.tunable.priority != Priority::high) {
             return;
         }
-        if (!affects_objective(adjust_for_global_batch(rule.tunable, global_batch_), kind, stop_)) {
+        if (!affects_objective(rule.tunable, kind)) {
             rule.remark = kind == ObjectiveKind::quality ? "for speed" : "for a loss or score";
         } else if (rule.tunable.effect == Effect::quality && kind != ObjectiveKind::quality &&
                    stop_ != StopCondition::target) {
@@ -114,6 +96,19 @@ public:
     }
 
 private:
+    [[nodiscard]] bool affects_objective(const Tunable& knob, ObjectiveKind kind) const {
+        // If the job fixes a global batch size, the batch size only changes how the work is split.
+        const Effect effect =
+            global_batch_ && knob.role == TunableRole::batch ? Effect::speed : knob.effect;
+        if (kind == ObjectiveKind::quality) {
+            return effect != Effect::speed;
+        }
+        return effect != Effect::quality ||
+               (kind == ObjectiveKind::total_time &&
+                (stop_ == StopCondition::target ||
+                 (stop_ == StopCondition::unknown && knob.role == TunableRole::learning_rate)));
+    }
+
     Draft* draft_;
     StopCondition stop_;
     bool global_batch_;

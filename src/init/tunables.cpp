@@ -1,6 +1,5 @@
 #include "init/tunables.hpp"
 
-#include "patch/name_words.hpp"
 #include "patch/secret_extractor.hpp"
 #include "util/numbers.hpp"
 #include "util/regex.hpp"

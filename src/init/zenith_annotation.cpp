@@ -1,13 +1,14 @@
-#include "init/zenith_annotation.hpp"
-
-#include "platform/registry.hpp"
+// Converts the annotation with which ZenithTune, another tuner, is configured.
+#include "init/draft.hpp"
+#include "patch/secret_extractor.hpp"
 #include "spec/pattern.hpp"
-#include "spec/readers.hpp"
 #include "spec/yaml_quoting.hpp"
 #include "util/unicode.hpp"
 
 namespace ztune::init {
 namespace {
+
+constexpr std::string_view zenith_annotation = "zenith-tune/optimization-config";
 
 void warn_not_converted(const std::string& what, std::string_view why, Draft& draft) {
     draft.warnings.push_back(

@@ -1,6 +1,5 @@
 #include "patch/secret_extractor.hpp"
 
-#include "patch/name_words.hpp"
 #include "patch/shell/trace.hpp"
 #include "util/error.hpp"
 #include "util/secrets.hpp"

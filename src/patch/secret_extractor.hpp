@@ -1,7 +1,6 @@
 #pragma once
 
 #include "util/json.hpp"
-#include "util/strings.hpp"
 
 #include <map>
 

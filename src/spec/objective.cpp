@@ -1,5 +1,4 @@
 #include "spec/names.hpp"
-#include "spec/objective_name.hpp"
 #include "spec/pattern.hpp"
 #include "spec/readers.hpp"
 #include "util/unicode.hpp"
@@ -21,8 +20,7 @@ MetricPattern read_metric_pattern(const SpecSection& section) {
     MetricPattern reading;
     section.read("multiline", [&](const Yaml& node) { reading.multiline = to_boolean(node); });
     section.read("regex", [&](const Yaml& node) { read_regex(node, reading); });
-    section.read_enum("take", {"last", "first", "min", "max", "mean", "median", "harmonic_mean"},
-                      reading.aggregation);
+    section.read_enum("take", aggregation_names(), reading.aggregation);
     section.read("skip", [&](const Yaml& node) { reading.skip = to_integer(node, 0); });
     section.read("stop_after", [&](const Yaml& node) {
         reading.stop_after =
@@ -89,12 +87,7 @@ void read_metric(const Yaml::Entry& entry, Diagnostics& mistakes, Spec& spec) {
 }
 
 void read_objective_value(const Yaml& node, Spec& spec) {
-    const std::string text = to_text(node);
-    std::string_view bare = trim(text);
-    if (bare.starts_with("${{") && bare.ends_with("}}")) {
-        bare = bare.substr(3, bare.size() - 5);
-    }
-    spec.objective.value = Expression::parse(bare);
+    spec.objective.value = to_expression(node);
     Strings known = parameter_names(spec);
     known.emplace_back("reading");
     for (const Metric& metric : spec.metrics) {
@@ -151,6 +144,66 @@ void convert_run_time(Objective& objective) {
         objective.value =
             Expression::parse(fmt::format("reading * {}", scale_decimal(1, 1 / unit->scale)));
     }
+}
+
+std::string name_in_regex(const std::string& regex) {
+    const CompiledPattern pattern = compile_pattern(regex);
+    if (!pattern.context.label.empty()) {
+        return pattern.context.label;
+    }
+    if (!pattern.unit) {
+        return pattern.context.word.size() > 1 ? pattern.context.word : "";
+    }
+    if (pattern.unit->is_rate()) {
+        return "throughput";
+    }
+    return pattern.unit->measure == Unit::time ? "time" : "size";
+}
+
+/// The name of the script that the hook runs, such as `score` for `python3 tools/score.py`.
+std::string name_of_script(const Hook& hook) {
+    for (const std::string& word : hook.argv) {
+        const std::filesystem::path path(word);
+        if (path.has_extension() && is_identifier(path.extension().string().substr(1)) &&
+            is_identifier(replace_all(path.stem().string(), "-", "_")) && !contains(word, " ")) {
+            return path.stem();
+        }
+    }
+    return "";
+}
+
+/// It is empty if the spec gives no hint.
+std::string name_of_reading(const Objective& objective) {
+    if (objective.duration) {
+        return "run time";
+    }
+    if (objective.exec) {
+        return name_of_script(*objective.exec);
+    }
+    return objective.pattern && !objective.pattern->regex.empty()
+               ? name_in_regex(objective.pattern->regex)
+               : "";
+}
+
+/// Returns the name that reports use for an objective whose spec gives no `name`.
+std::string default_objective_name(const Objective& objective) {
+    constexpr std::size_t longest = 60;
+    const std::string reading = name_of_reading(objective);
+    const std::string expression = join(split(objective.value.text(), " \t\r\n"), " ");
+    if (expression == "reading") {
+        return reading.empty() ? "value" : reading;
+    }
+    std::string name;
+    for (std::size_t at = 0; at < expression.size();) {
+        std::size_t end = at + 1;
+        while (is_name_char(expression[at]) && is_name_char(expression[end])) {
+            ++end;
+        }
+        const std::string word = expression.substr(at, end - at);
+        name += word == "reading" && !reading.empty() ? reading : word;
+        at = end;
+    }
+    return name.size() <= longest ? name : "value";
 }
 
 /// `unit` is that of the objective's value. It converts the reading only where that is the value.

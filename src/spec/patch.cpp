@@ -107,6 +107,12 @@ Hook to_hook(const Yaml& node, const fs::path& folder) {
     return hook;
 }
 
+Expression to_expression(const Yaml& node) {
+    const std::string text(trim(to_text(node)));
+    const bool wrapped = text.starts_with("${{") && text.ends_with("}}");
+    return Expression::parse(wrapped ? text.substr(3, text.size() - 5) : text);
+}
+
 Template to_template(const Yaml& node, const Spec& spec) {
     const Value value = to_value(node);
     Template result = value.is_text() ? Template::parse(value.text()) : Template(value);

@@ -28,6 +28,8 @@ const Parameter* to_parameter(const Yaml& key, const Spec& spec);
 /// The parameter's own spelling of a value. Throws `Error` if it is not one of its values.
 Value to_parameter_value(const Parameter& parameter, const Yaml& node);
 
+/// Parses an expression, with or without `${{ }}` around it.
+Expression to_expression(const Yaml& node);
 /// A scalar whose templates use only names that exist. Throws `Error` otherwise.
 Template to_template(const Yaml& node, const Spec& spec);
 

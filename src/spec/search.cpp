@@ -13,7 +13,7 @@ constexpr std::size_t max_warm_starts = 10;
 void read_items(const SpecSection& top, const std::string& key, std::size_t most,
                 const SpecSection::Reader& reader) {
     top.read(key, [&](const Yaml& node) {
-        const std::vector<Yaml> items = node.is_list() ? node.items : std::vector{node};
+        const std::vector<Yaml> items = to_list(node);
         if (items.size() > most) {
             fail("the list can have at most {} entries", most);
         }
@@ -24,12 +24,7 @@ void read_items(const SpecSection& top, const std::string& key, std::size_t most
 }
 
 Expression to_constraint(const Yaml& node, const Spec& spec) {
-    const std::string text = to_text(node);
-    std::string_view inside = trim(text);
-    if (inside.starts_with("${{") && inside.ends_with("}}")) {
-        inside = inside.substr(3, inside.size() - 5);
-    }
-    Expression condition = Expression::parse(inside);
+    Expression condition = to_expression(node);
     check_known_names(condition.names(), parameter_names(spec));
     return condition;
 }

@@ -6,9 +6,6 @@
 
 #include <functional>
 #include <limits>
-#include <optional>
-#include <string>
-#include <vector>
 
 namespace ztune {
 

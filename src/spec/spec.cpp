@@ -64,14 +64,6 @@ SharedSettings to_shared(const Yaml& node) {
     return shared;
 }
 
-/// A manifest or a config file may use parameters too, so with one this check waits until it is
-/// read.
-void check_use_if_known(const Spec& spec) {
-    if (spec.patch.files.empty() && !spec.traits.job_is_in_file) {
-        check_parameters_are_used(spec, spec.traits.templates);
-    }
-}
-
 /// After other mistakes a parameter may only seem unused, unless its name stands nowhere else and
 /// is not the cure for one of them.
 void report_unused_parameters(const SpecSection& top, const std::string& text, const Spec& spec) {
@@ -158,6 +150,7 @@ Spec parse_spec(const SpecSource& source, const std::vector<JobSection>& section
                            "constraints", "enqueue",       "warm_start",   "confirm",
                            "stop_early",  "budget",        "hook_timeout", "shared"},
                           mistakes);
+    const fs::path folder = source.path.parent_path();
     Spec spec;
     spec.confirm_auto = source.confirms_by_default;
     spec.name = source.path.stem().string();
@@ -166,19 +159,22 @@ Spec parse_spec(const SpecSource& source, const std::vector<JobSection>& section
         check_study_name(spec.name);
     });
     read_parameters(top, spec);
-    read_search_keys(top, source.path.parent_path(), spec);
-    read_file_rules(top, source.path.parent_path(), spec);
-    read_job(top, sections, source.path.parent_path(), spec);
-    read_patch(top, source.path.parent_path(), spec);
+    read_search_keys(top, folder, spec);
+    read_file_rules(top, folder, spec);
+    read_job(top, sections, folder, spec);
+    read_patch(top, folder, spec);
     top.read("shared", [&](const Yaml& node) { spec.shared = to_shared(node); });
-    read_objective(top, source.path.parent_path(), spec);
+    read_objective(top, folder, spec);
     read_stopping(top, spec);
     read_run_settings(top, spec);
     if (mistakes.error_count() > 0) {
         report_unused_parameters(top, source.text, spec);
     }
     mistakes.throw_if_any();
-    check_use_if_known(spec);
+    // A manifest or a config file may also use parameters, so it must be read before this check.
+    if (spec.patch.files.empty() && !spec.traits.job_is_in_file) {
+        check_parameters_are_used(spec, spec.traits.templates);
+    }
     spec.warnings = mistakes.warnings();
     return spec;
 }

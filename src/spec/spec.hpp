@@ -61,6 +61,11 @@ struct Patch {
 
 enum class Aggregation : std::uint8_t { last, first, min, max, mean, median, harmonic_mean };
 
+/// Returns the values of the key `take`, in the order of `Aggregation`.
+inline Strings aggregation_names() {
+    return {"last", "first", "min", "max", "mean", "median", "harmonic_mean"};
+}
+
 /// How one number is read from a log.
 struct MetricPattern {
     std::string regex;

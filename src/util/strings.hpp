@@ -48,6 +48,7 @@ template <typename Range, typename T> bool has(const Range& range, const T& item
 }
 /// Returns whether `word` is in `list`, whose words are separated by single spaces.
 bool in_word_list(std::string_view word, std::string_view list);
+bool any_in_word_list(const Strings& words, std::string_view list);
 
 std::string lower(std::string_view text);
 std::string upper(std::string_view text);
@@ -56,6 +57,8 @@ std::string_view trim(std::string_view text);
 Strings split(std::string_view text, std::string_view separators);
 /// Splits a name into lower-case words, so `accessToken` gives `access` and `token`.
 Strings split_identifier(std::string_view name);
+/// Splits a name as `split_identifier` does, but keeps abbreviations such as `mAP` in one piece.
+Strings split_name(std::string_view name);
 std::string join(const Strings& parts, std::string_view separator);
 /// Returns `a, b or c`.
 std::string join_with_or(const Strings& words);
