@@ -30,7 +30,7 @@ public:
         : spec_(&spec), schema_(make_schema(settings.kind)),
           service_(open_service(settings, base.location, study_id)), deduplicator_(*service_),
           time_limit_(*schema_, base.job, spec.timeout,
-                      loop().real_duration(schema_->startup_overhead())),
+                      scheduler().real_duration(schema_->startup_overhead())),
           detect_restarts_(service_->hides_restarts() && needs_one_attempt(spec)) {}
 
     void submit(const JobRef& ref, const Submission& submission) override {
@@ -80,9 +80,10 @@ public:
     /// The record of a job that has ended costs nothing.
     void remove(const JobRef& ref) override { cancel(ref); }
 
-    bool cancel_duplicates(const std::vector<JobRef>& over) override {
+    bool cancel_duplicates(const std::vector<JobRef>& ended_jobs) override {
         if (service_->allows_duplicate_names()) {
-            std::ranges::for_each(over, [&](const JobRef& job) { deduplicator_.keep_only(job); });
+            std::ranges::for_each(ended_jobs,
+                                  [&](const JobRef& job) { deduplicator_.keep_only(job); });
             start(duplicates_task_, std::string(cancel_duplicates_job), cancel_duplicates_task());
         }
         return service_->allows_duplicate_names();
@@ -90,8 +91,8 @@ public:
 
     [[nodiscard]] bool logs_can_lag() const override { return true; }
 
-    std::vector<Event> wait(Duration longest) override {
-        loop().poll(events_.empty() ? longest : Duration::zero());
+    std::vector<Event> wait(Duration max_wait) override {
+        scheduler().poll(events_.empty() ? max_wait : Duration::zero());
         std::erase_if(jobs_, [](const auto& entry) { return entry.second.finished; });
         if (unexpected_error_) {
             std::rethrow_exception(std::exchange(unexpected_error_, {}));
@@ -113,10 +114,10 @@ private:
         Task<> log_task;
     };
 
-    EventLoop& loop() { return service_->client.loop; }
+    TaskScheduler& scheduler() { return service_->client.scheduler; }
 
-    template <typename What> void emit(const std::string& name, What what) {
-        events_.push_back({name, std::move(what)});
+    template <typename Payload> void emit(const std::string& name, Payload payload) {
+        events_.push_back({name, std::move(payload)});
     }
 
     /// Drops whatever is under way for it.
@@ -138,20 +139,20 @@ private:
     void open_logs(TrackedJob& job, const Cursors& cursors) {
         job.logs.emplace(
             *service_, job.ref, cursors,
-            [this, &job](LogBytes piece) { emit(job.ref.name, std::move(piece)); },
+            [this, &job](LogBytes chunk) { emit(job.ref.name, std::move(chunk)); },
             detect_restarts_);
     }
 
-    void start(Task<>& place, const std::string& name, Task<> work) {
-        place = catch_errors(name, std::move(work));
-        place.start();
+    void start(Task<>& slot, const std::string& name, Task<> work) {
+        slot = catch_errors(name, std::move(work));
+        slot.start();
     }
 
     Task<> catch_errors(std::string name, Task<> work) {
         try {
             co_await work;
-        } catch (const ApiError& refusal) {
-            emit(name, refusal.fault());
+        } catch (const ApiError& error) {
+            emit(name, error.fault());
         } catch (const std::exception&) {
             unexpected_error_ = std::current_exception();
         }
@@ -198,83 +199,83 @@ private:
     }
 
     /// Gives the study the job's status, if it has one, and says whether that is its last.
-    bool report_status(TrackedJob& job, const std::optional<JobSnapshot>& seen) {
+    bool report_status(TrackedJob& job, const std::optional<JobSnapshot>& snapshot) {
         job.watched = true;
-        job.snapshot = seen ? seen : job.snapshot;
-        if (seen && !seen->stalled) {
+        job.snapshot = snapshot ? snapshot : job.snapshot;
+        if (snapshot && !snapshot->stalled) {
             job.last_seen = Clock::now();
         }
         const auto silence = Clock::now() - job.last_seen;
         // A job that is new may not be known everywhere yet.
-        if (!seen && silence < service_->client.grace()) {
+        if (!snapshot && silence < service_->client.grace()) {
             return false;
         }
         JobStatus status;
-        if (!seen) {
+        if (!snapshot) {
             status = lost_job_status(job.ref, "was deleted");
-        } else if (silence > loop().real_duration(max_stall)) {
+        } else if (silence > scheduler().real_duration(max_stall)) {
             status =
                 lost_job_status(job.ref, "has not responded for " + format_duration(max_stall));
         } else {
-            status = to_job_status(*spec_, job.ref, *seen, service_->client.now());
-            time_limit_.adjust_failure(*seen, status);
+            status = to_job_status(*spec_, job.ref, *snapshot, service_->client.now());
+            time_limit_.adjust_failure(*snapshot, status);
         }
         job.ref.backend_state = status.backend_state;
-        const bool last = status.phase == Phase::ended;
+        const bool has_ended = status.phase == Phase::ended;
         emit(job.ref.name, std::move(status));
-        return last;
+        return has_ended;
     }
 
     [[nodiscard]] Duration poll_interval() const {
-        const auto busy = std::ranges::count_if(
+        const auto active_jobs = std::ranges::count_if(
             jobs_, [](const auto& entry) { return entry.second.request.is_running(); });
-        return std::max(min_poll_interval, busy * poll_interval_per_job);
+        return std::max(min_poll_interval, active_jobs * poll_interval_per_job);
     }
 
     /// A job's success is not reported before its whole log has shown that it ran only once.
-    static Task<> detect_restart(TrackedJob& job, JobSnapshot& seen) {
-        if (job.logs && seen.phase == Phase::ended && !seen.failure) {
+    static Task<> detect_restart(TrackedJob& job, JobSnapshot& snapshot) {
+        if (job.logs && snapshot.phase == Phase::ended && !snapshot.failure) {
             job.log_task = {};
-            co_await job.logs->read_until_stable(seen);
+            co_await job.logs->read_until_stable(snapshot);
         }
-        seen.interrupted = seen.interrupted || (job.logs && job.logs->restarted());
+        snapshot.interrupted = snapshot.interrupted || (job.logs && job.logs->restarted());
     }
 
     Task<> watch_task(TrackedJob& job) {
-        for (RequestPriority urgency = RequestPriority::normal;; urgency = RequestPriority::low) {
+        for (RequestPriority priority = RequestPriority::normal;; priority = RequestPriority::low) {
             try {
-                std::optional<JobSnapshot> seen =
-                    co_await service_->get_snapshot(job.ref.id, urgency);
-                if (seen && detect_restarts_) {
-                    co_await detect_restart(job, *seen);
+                std::optional<JobSnapshot> snapshot =
+                    co_await service_->get_snapshot(job.ref.id, priority);
+                if (snapshot && detect_restarts_) {
+                    co_await detect_restart(job, *snapshot);
                 }
                 emit("", Done{});
-                if ((!seen || !seen->error_pending) && report_status(job, seen)) {
+                if ((!snapshot || !snapshot->error_pending) && report_status(job, snapshot)) {
                     co_return;
                 }
-            } catch (const ApiError& refusal) {
+            } catch (const ApiError& error) {
                 // Rights that go by tags reach a new job late.
-                const bool too_soon = refusal.kind == Fault::Kind::forbidden && !job.watched &&
+                const bool too_soon = error.kind == Fault::Kind::forbidden && !job.watched &&
                                       Clock::now() - job.last_seen < service_->client.grace();
                 if (!too_soon) {
-                    emit("", refusal.fault()); // no job's own fault, and the next answer clears it
+                    emit("", error.fault()); // no job's own fault, and the next answer clears it
                 }
             }
-            co_await loop().sleep(poll_interval());
+            co_await scheduler().sleep(poll_interval());
         }
     }
 
     Task<> follow_logs_task(TrackedJob& job) {
-        const bool wanted =
+        const bool can_stop_job =
             spec_->stop_early.rule != StopEarly::Rule::none || spec_->objective.stop_after() > 0;
         for (;;) {
-            co_await loop().sleep(wanted ? active_log_interval : idle_log_interval);
+            co_await scheduler().sleep(can_stop_job ? active_log_interval : idle_log_interval);
             try {
                 if (job.logs && job.snapshot && job.snapshot->phase == Phase::running) {
                     co_await job.logs->read_new(*job.snapshot);
                 }
-            } catch (const ApiError& refusal) {
-                if (!refusal.is_transient()) {
+            } catch (const ApiError& error) {
+                if (!error.is_transient()) {
                     throw;
                 }
             }
@@ -300,51 +301,51 @@ private:
     /// The study would rather store its decision first, but the job is paid for meanwhile, and its
     /// log outlives it.
     Task<> delayed_cancel_task(std::string id) {
-        co_await loop().sleep(max_log_wait);
+        co_await scheduler().sleep(max_log_wait);
         try {
             co_await service_->cancel(id);
-        } catch (const ApiError& refusal) {
-            log_verbose(refusal.what()); // `stopping` asks again
+        } catch (const ApiError& error) {
+            log_verbose(error.what()); // `stopping` asks again
         }
     }
 
     void check_cancel_progress(const std::string& id, Clock::time_point since) {
-        const std::string words = fmt::format("{} has not ended the job {}, which was cancelled",
-                                              service_->client.service_name, id);
-        if (Clock::now() - since > loop().real_duration(max_stall)) {
+        const std::string message = fmt::format("{} has not ended the job {}, which was cancelled",
+                                                service_->client.service_name, id);
+        if (Clock::now() - since > scheduler().real_duration(max_stall)) {
             throw ApiError(Fault::Kind::forbidden,
-                           fmt::format("{} {} ago", words, format_duration(max_stall)));
+                           fmt::format("{} {} ago", message, format_duration(max_stall)));
         }
-        if (Clock::now() - since > loop().real_duration(slow_cancel_threshold)) {
-            log_warning(words + "; still trying");
+        if (Clock::now() - since > scheduler().real_duration(slow_cancel_threshold)) {
+            log_warning(message + "; still trying");
         }
     }
 
     Task<> cancel_task(TrackedJob& job) {
-        JobRef own = job.ref;
-        if (own.id.empty()) {
-            own.id = co_await deduplicator_.find(own);
-            deduplicator_.keep_only(own);
+        JobRef ref = job.ref;
+        if (ref.id.empty()) {
+            ref.id = co_await deduplicator_.find(ref);
+            deduplicator_.keep_only(ref);
         }
-        bool ended = own.id.empty() || (job.snapshot && job.snapshot->phase == Phase::ended);
+        bool ended = ref.id.empty() || (job.snapshot && job.snapshot->phase == Phase::ended);
         const auto since = Clock::now();
         // One that this process has not seen has most likely ended.
         for (int round = job.snapshot ? 0 : -1; !ended; ++round) {
             if (round % polls_per_cancel == 0) {
-                check_cancel_progress(own.id, since);
-                co_await service_->cancel(own.id);
+                check_cancel_progress(ref.id, since);
+                co_await service_->cancel(ref.id);
             }
             if (round >= 0) {
-                co_await loop().sleep(round == 0 ? 1s : poll_interval());
+                co_await scheduler().sleep(round == 0 ? 1s : poll_interval());
             }
-            const std::optional<JobSnapshot> seen =
-                co_await service_->get_snapshot(own.id, RequestPriority::normal);
-            job.last_seen = seen ? Clock::now() : job.last_seen;
-            ended = seen ? seen->phase == Phase::ended
-                         : Clock::now() - job.last_seen >= service_->client.grace();
+            const std::optional<JobSnapshot> snapshot =
+                co_await service_->get_snapshot(ref.id, RequestPriority::normal);
+            job.last_seen = snapshot ? Clock::now() : job.last_seen;
+            ended = snapshot ? snapshot->phase == Phase::ended
+                             : Clock::now() - job.last_seen >= service_->client.grace();
         }
         job.finished = true;
-        emit(own.name, Done{});
+        emit(ref.name, Done{});
     }
 
     Task<> cancel_duplicates_task() {
@@ -357,13 +358,13 @@ private:
                         break;
                     }
                     check_cancel_progress(active, since);
-                    co_await loop().sleep(poll_interval());
+                    co_await scheduler().sleep(poll_interval());
                 }
                 emit(std::string(cancel_duplicates_job), Done{});
-            } catch (const ApiError& refusal) {
-                emit(std::string(cancel_duplicates_job), refusal.fault());
+            } catch (const ApiError& error) {
+                emit(std::string(cancel_duplicates_job), error.fault());
             }
-            co_await loop().sleep(duplicate_check_interval);
+            co_await scheduler().sleep(duplicate_check_interval);
         }
     }
 

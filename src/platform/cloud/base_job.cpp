@@ -30,12 +30,12 @@ Json description_to_json(const Yaml& node, bool as_text) {
 /// Throws `Error` for what the spec must mend, and `Unavailable` for the rest.
 template <typename T> T run_blocking(Service& service, Task<T> task) {
     try {
-        return service.client.loop.run(std::move(task));
-    } catch (const ApiError& refusal) {
-        if (refusal.kind == Fault::Kind::rejected || refusal.kind == Fault::Kind::forbidden) {
-            throw Error(refusal.what());
+        return service.client.scheduler.run(std::move(task));
+    } catch (const ApiError& error) {
+        if (error.kind == Fault::Kind::rejected || error.kind == Fault::Kind::forbidden) {
+            throw Error(error.what());
         }
-        throw Unavailable(refusal.what());
+        throw Unavailable(error.what());
     }
 }
 
@@ -78,13 +78,13 @@ Json read_description(const CloudSettings& settings) {
                              display_path(settings.file));
 }
 
-BaseJob make_base_job(const CloudSettings& settings, const Json& described, Json place) {
-    const auto dialect = make_schema(settings.kind);
-    BaseJob base{{}, std::move(place), !settings.file.empty()};
-    base.location.member("name") = dialect->display_name(described);
+BaseJob make_base_job(const CloudSettings& settings, const Json& description, Json location) {
+    const auto schema = make_schema(settings.kind);
+    BaseJob base{{}, std::move(location), !settings.file.empty()};
+    base.location.member("name") = schema->display_name(description);
     try {
-        base.job = dialect->to_create_request(described, base.location);
-        std::ignore = dialect->processes(base.job);
+        base.job = schema->to_create_request(description, base.location);
+        std::ignore = schema->processes(base.job);
     } catch (const Error& error) {
         fail("{}: {}", base.templated ? display_path(settings.file) : "the job " + settings.name,
              error.what());
@@ -94,27 +94,27 @@ BaseJob make_base_job(const CloudSettings& settings, const Json& described, Json
     return base;
 }
 
-void read_logs(RemoteJob& named, SourceJob& original) {
-    Service& service = *named.service;
-    const auto seen =
-        run_blocking(service, service.get_snapshot(named.id, RequestPriority::normal));
-    if (!seen) {
+void read_logs(RemoteJob& remote, SourceJob& source) {
+    Service& service = *remote.service;
+    const auto snapshot =
+        run_blocking(service, service.get_snapshot(remote.id, RequestPriority::normal));
+    if (!snapshot) {
         return;
     }
-    original.succeeded = seen->phase == Phase::ended && !seen->failure;
+    source.succeeded = snapshot->phase == Phase::ended && !snapshot->failure;
     Cursors cursors;
-    for (const std::string& stream : log_stream_names(named.id, seen->ranks)) {
+    for (const std::string& stream : log_stream_names(remote.id, snapshot->ranks)) {
         cursors[stream] = "";
     }
     std::map<std::string, std::string> texts;
-    JobLogs logs(service, {named.id, named.id}, cursors, [&](const LogBytes& piece) {
-        std::string& text = texts[piece.stream];
-        text += piece.bytes;
+    JobLogs logs(service, {remote.id, remote.id}, cursors, [&](const LogBytes& chunk) {
+        std::string& text = texts[chunk.stream];
+        text += chunk.bytes;
         text.erase(0, text.size() > max_log_size ? text.size() - (max_log_size / 2) : 0);
     });
-    run_blocking(service, logs.read_available(*seen));
+    run_blocking(service, logs.read_available(*snapshot));
     for (auto& [stream, text] : texts) {
-        original.logs.push_back({stream.empty() ? named.id : stream, std::move(text)});
+        source.logs.push_back({stream.empty() ? remote.id : stream, std::move(text)});
     }
 }
 
@@ -126,10 +126,10 @@ Strings misspelled_field_warnings(const Json& fields, const Json& job) {
         for (const std::string& token : pointer_tokens(pointer)) {
             Strings keys;
             std::ranges::transform(parent->members(), std::back_inserter(keys), &Json::Member::key);
-            if (const auto near = parent->has(token) ? std::nullopt : closest_match(token, keys)) {
+            if (const auto match = parent->has(token) ? std::nullopt : closest_match(token, keys)) {
                 lines.push_back(fmt::format("patch.fields: {} adds the field '{}'; did you mean "
                                             "the job's '{}'?",
-                                            pointer, token, *near));
+                                            pointer, token, *match));
             }
             parent = &parent->at(child_pointer("", token));
         }
@@ -153,44 +153,45 @@ Json parse_description(std::string_view text, const std::string& file) {
 
 BaseJob CloudPlatform::load_base_job() const {
     if (settings_.file.empty()) {
-        const RemoteJob named(settings_);
-        return make_base_job(settings_, named.description, named.location);
+        const RemoteJob remote(settings_);
+        return make_base_job(settings_, remote.description, remote.location);
     }
-    const Json described = read_description(settings_);
+    const Json description = read_description(settings_);
     return make_base_job(
-        settings_, described,
-        resolve_location(settings_, make_schema(settings_.kind)->resource_name(described)));
+        settings_, description,
+        resolve_location(settings_, make_schema(settings_.kind)->resource_name(description)));
 }
 
 SourceJob read_source_job(const CloudSettings& settings, bool with_logs) {
     if (!settings.file.empty()) {
         return {read_description(settings), {}, "a file has no log"};
     }
-    RemoteJob named(settings);
-    SourceJob original{named.description, {}, "the service has no log of the job"};
+    RemoteJob remote(settings);
+    SourceJob source{remote.description, {}, "the service has no log of the job"};
     try {
         if (with_logs) {
-            read_logs(named, original);
+            read_logs(remote, source);
         }
     } catch (const Error& error) {
-        original.no_logs_reason = error.what();
+        source.no_logs_reason = error.what();
     }
-    return original;
+    return source;
 }
 
 JobTemplate CloudPlatform::make_job_template(const Spec& spec, const BaseJob& base) const {
     const Kind kind = settings_.kind;
-    auto dialect = make_schema(kind);
-    JobTemplate blueprint{base.job, {}, {}, misspelled_field_warnings(spec.patch.fields, base.job)};
-    if (const ProcessSpec slot = dialect->processes(base.job).at(0);
-        kind == Kind::sagemaker && !spec.patch.command.empty() && slot.command.empty() &&
-        slot.args.empty() && !contains(spec.patch.fields.dump(), "/AlgorithmSpecification")) {
+    auto schema = make_schema(kind);
+    JobTemplate job_template{
+        base.job, {}, {}, misspelled_field_warnings(spec.patch.fields, base.job)};
+    if (const ProcessSpec process = schema->processes(base.job).at(0);
+        kind == Kind::sagemaker && !spec.patch.command.empty() && process.command.empty() &&
+        process.args.empty() && !contains(spec.patch.fields.dump(), "/AlgorithmSpecification")) {
         fail("patch.command: the job has no ContainerEntrypoint or ContainerArguments to edit; set "
              "its options under patch.fields, as /HyperParameters/NAME");
     }
-    blueprint.notes = dialect->make_trial_safe(blueprint.job);
-    blueprint.format = std::move(dialect);
-    return blueprint;
+    job_template.notes = schema->make_trial_safe(job_template.job);
+    job_template.format = std::move(schema);
+    return job_template;
 }
 
 PreflightResult CloudPlatform::preflight(const Spec& /*spec*/, const BaseJob& base,

@@ -16,42 +16,42 @@ Duration steady_time() {
     return std::chrono::duration_cast<Duration>(Clock::now().time_since_epoch());
 }
 
-bool has_code(const ApiResponse& answer, std::string_view codes) {
-    return std::ranges::any_of(answer.codes,
+bool has_code(const ApiResponse& response, std::string_view codes) {
+    return std::ranges::any_of(response.codes,
                                [&](const std::string& code) { return in_word_list(code, codes); });
 }
 
-bool is_over_quota(const ApiResponse& answer) {
-    return has_code(answer, "ResourceLimitExceeded JobNodeCountExceedsCoreQuota") ||
-           contains(answer.message, "exceed quota limits");
+bool is_over_quota(const ApiResponse& response) {
+    return has_code(response, "ResourceLimitExceeded JobNodeCountExceedsCoreQuota") ||
+           contains(response.message, "exceed quota limits");
 }
 
-bool is_throttled(const ApiResponse& answer) {
-    return !is_over_quota(answer) &&
-           (answer.status == 429 ||
-            has_code(answer, "ThrottlingException Throttling TooManyRequestsException "
-                             "RequestLimitExceeded LimitExceededException ServerBusy"));
+bool is_throttled(const ApiResponse& response) {
+    return !is_over_quota(response) &&
+           (response.status == 429 ||
+            has_code(response, "ThrottlingException Throttling TooManyRequestsException "
+                               "RequestLimitExceeded LimitExceededException ServerBusy"));
 }
 
-bool is_unauthenticated(const ApiResponse& answer) {
-    return answer.status == 401 ||
-           has_code(answer, "ExpiredToken ExpiredTokenException UnrecognizedClientException "
-                            "InvalidClientTokenId InvalidSignatureException RequestExpired");
+bool is_unauthenticated(const ApiResponse& response) {
+    return response.status == 401 ||
+           has_code(response, "ExpiredToken ExpiredTokenException UnrecognizedClientException "
+                              "InvalidClientTokenId InvalidSignatureException RequestExpired");
 }
 
-Fault::Kind classify_fault(const ApiResponse& answer) {
-    if (is_over_quota(answer)) {
+Fault::Kind classify_fault(const ApiResponse& response) {
+    if (is_over_quota(response)) {
         return Fault::Kind::over_quota;
     }
-    if (is_unauthenticated(answer)) {
+    if (is_unauthenticated(response)) {
         return Fault::Kind::credentials;
     }
-    if (answer.status >= 500 || answer.status == 408 || is_throttled(answer) ||
-        has_code(answer, "ABORTED")) {
+    if (response.status >= 500 || response.status == 408 || is_throttled(response) ||
+        has_code(response, "ABORTED")) {
         return Fault::Kind::transient;
     }
-    return answer.status == 403 || answer.status < 400 ||
-                   has_code(answer, "AccessDenied AccessDeniedException")
+    return response.status == 403 || response.status < 400 ||
+                   has_code(response, "AccessDenied AccessDeniedException")
                ? Fault::Kind::forbidden
                : Fault::Kind::rejected;
 }
@@ -66,9 +66,9 @@ Json json_or_null(std::string_view text) {
     }
 }
 
-ApiRequest::ApiRequest(std::string purpose, std::string method, std::string url, RateLimiter& limit,
-                       RequestPriority how)
-    : description(std::move(purpose)), limiter(&limit), priority(how) {
+ApiRequest::ApiRequest(std::string purpose, std::string method, std::string url,
+                       RateLimiter& rate_limiter, RequestPriority request_priority)
+    : description(std::move(purpose)), limiter(&rate_limiter), priority(request_priority) {
     http.method = std::move(method);
     http.url = std::move(url);
 }
@@ -99,31 +99,31 @@ Json ApiResponse::json() const {
     return json;
 }
 
-ApiClient::ApiClient(Kind kind, ServiceConfig where, FetchToken sign_in)
-    : service_name(service_title(kind)), config(std::move(where)), loop(config.clock_speed),
-      default_limiter(loop, 10, 20), credentials(loop, [this, sign_in] { return sign_in(*this); }) {
-}
+ApiClient::ApiClient(Kind kind, ServiceConfig service_config, FetchToken fetch_token)
+    : service_name(service_title(kind)), config(std::move(service_config)),
+      scheduler(config.clock_speed), default_limiter(scheduler, 10, 20),
+      credentials(scheduler, [this, fetch_token] { return fetch_token(*this); }) {}
 
 Time ApiClient::now() const {
     return clock_offset_ ? Time(steady_time() + *clock_offset_) : wall_time();
 }
 
-void ApiClient::parse_error(const HttpResponse& response, ApiResponse& answer) const {
-    if (response.status == 0) {
-        answer.fault = {response.error_kind == HttpResponse::ErrorKind::transient
-                            ? Fault::Kind::unreachable
-                            : Fault::Kind::forbidden,
-                        answer.error_prefix + ": " + credentials.redact(response.error)};
+void ApiClient::parse_error(const HttpResponse& http_response, ApiResponse& response) const {
+    if (http_response.status == 0) {
+        response.fault = {http_response.error_kind == HttpResponse::ErrorKind::transient
+                              ? Fault::Kind::unreachable
+                              : Fault::Kind::forbidden,
+                          response.error_prefix + ": " + credentials.redact(http_response.error)};
         return;
     }
-    const Json json = json_or_null(response.body);
+    const Json json = json_or_null(http_response.body);
     const Json& error = json["error"];
     const std::string& type = json["__type"].text();
-    answer.codes = {type.substr(type.find('#') + 1), error.text(), error["status"].text(),
-                    first_capture(R"(<Code>(\w+)</Code>)", response.body.substr(0, 1000))};
+    response.codes = {type.substr(type.find('#') + 1), error.text(), error["status"].text(),
+                      first_capture(R"(<Code>(\w+)</Code>)", http_response.body.substr(0, 1000))};
     const auto add_codes = [&](const Json& first) {
         for (const Json* inner = &first; inner->is_object(); inner = &(*inner)["innerError"]) {
-            answer.codes.push_back((*inner)["code"].is_string() ? (*inner)["code"].text() : "");
+            response.codes.push_back((*inner)["code"].is_string() ? (*inner)["code"].text() : "");
         }
     };
     add_codes(error);
@@ -131,80 +131,82 @@ void ApiClient::parse_error(const HttpResponse& response, ApiResponse& answer) c
     for (const Json& more : error["additionalInfo"].items()) {
         add_codes(more["info"]["value"]);
     }
-    std::erase(answer.codes, "");
+    std::erase(response.codes, "");
     // Nothing but these is quoted, since a gateway's page may repeat the request.
-    answer.message = credentials.redact(error["message"].text() + json["message"].text() +
-                                        json["Message"].text() + json["error_description"].text());
-    answer.fault = {classify_fault(answer),
-                    fmt::format("{}: {}{}{}", answer.error_prefix,
-                                answer.codes.empty() ? fmt::format("HTTP {}", answer.status)
-                                                     : credentials.redact(join(answer.codes, ", ")),
-                                answer.message.empty() ? "" : ": ", answer.message)};
+    response.message =
+        credentials.redact(error["message"].text() + json["message"].text() +
+                           json["Message"].text() + json["error_description"].text());
+    response.fault = {classify_fault(response),
+                      fmt::format("{}: {}{}{}", response.error_prefix,
+                                  response.codes.empty()
+                                      ? fmt::format("HTTP {}", response.status)
+                                      : credentials.redact(join(response.codes, ", ")),
+                                  response.message.empty() ? "" : ": ", response.message)};
 }
 
-Task<ApiResponse> ApiClient::send_once(const ApiRequest& call, const AccessToken& grant,
+Task<ApiResponse> ApiClient::send_once(const ApiRequest& call, const AccessToken& auth,
                                        Duration& retry_after) {
     HttpRequest request = call.http;
     if (request.signing) {
-        request.signing->key_id = grant.key_id;
-        request.signing->secret = grant.secret;
+        request.signing->key_id = auth.key_id;
+        request.signing->secret = auth.secret;
     }
-    if (!grant.token.empty()) {
+    if (!auth.token.empty()) {
         request.headers.push_back(
-            (request.signing ? "X-Amz-Security-Token: " : "Authorization: Bearer ") + grant.token);
+            (request.signing ? "X-Amz-Security-Token: " : "Authorization: Bearer ") + auth.token);
     }
     const Duration sent = steady_time();
-    HttpResponse response = co_await loop.send(std::move(request));
-    if (response.date) {
+    HttpResponse http_response = co_await scheduler.send(std::move(request));
+    if (http_response.date) {
         // A date is cut to whole seconds, so the largest offset of many is the nearest.
-        const Duration least = response.date->time_since_epoch() - steady_time();
-        clock_offset_ =
-            std::clamp(clock_offset_.value_or(least), least, least + 1s + (steady_time() - sent));
+        const Duration min_offset = http_response.date->time_since_epoch() - steady_time();
+        clock_offset_ = std::clamp(clock_offset_.value_or(min_offset), min_offset,
+                                   min_offset + 1s + (steady_time() - sent));
     }
-    ApiResponse answer;
-    answer.status = response.status;
-    answer.request_time = now() - (steady_time() - sent);
-    answer.error_prefix = fmt::format("{}: cannot {}", service_name, call.description);
-    if (response.ok()) {
-        answer.body = std::move(response.body);
+    ApiResponse response;
+    response.status = http_response.status;
+    response.request_time = now() - (steady_time() - sent);
+    response.error_prefix = fmt::format("{}: cannot {}", service_name, call.description);
+    if (http_response.ok()) {
+        response.body = std::move(http_response.body);
     } else {
-        parse_error(response, answer);
+        parse_error(http_response, response);
     }
-    retry_after = std::min<Duration>(response.retry_after, 5min);
-    co_return answer;
+    retry_after = std::min<Duration>(http_response.retry_after, 5min);
+    co_return response;
 }
 
 Task<ApiResponse> ApiClient::send(ApiRequest call) {
     Backoff backoff(static_cast<std::uint64_t>(steady_time().count()));
     int failures = 0;
-    int throttlings = 0;
-    int renewals = 0;
+    int throttled_retries = 0;
+    int refreshes = 0;
     for (;;) {
         if (!std::exchange(call.has_permit, false)) {
             co_await call.limiter->acquire(call.priority);
         }
-        AccessToken grant;
+        AccessToken auth;
         if (!call.anonymous) {
-            grant = co_await credentials.current();
+            auth = co_await credentials.current();
         }
         Duration pause{};
-        ApiResponse answer = co_await send_once(call, grant, pause);
-        if (!answer.fault) {
-            co_return answer;
+        ApiResponse response = co_await send_once(call, auth, pause);
+        if (!response.fault) {
+            co_return response;
         }
-        if (is_throttled(answer) && ++throttlings <= max_throttled_retries) {
+        if (is_throttled(response) && ++throttled_retries <= max_throttled_retries) {
             call.limiter->back_off(std::max<Duration>(pause, 1s));
-        } else if (is_unauthenticated(answer) && !call.anonymous) {
-            credentials.invalidate(grant);
-            if (++renewals > max_token_refreshes) {
-                answer.fault->message += "; " + grant.advice;
-                co_return answer;
+        } else if (is_unauthenticated(response) && !call.anonymous) {
+            credentials.invalidate(auth);
+            if (++refreshes > max_token_refreshes) {
+                response.fault->message += "; " + auth.advice;
+                co_return response;
             }
-        } else if (!answer.fault->is_transient() || call.http.at_most_once ||
+        } else if (!response.fault->is_transient() || call.http.at_most_once ||
                    ++failures > max_failures) {
-            co_return answer;
+            co_return response;
         }
-        co_await loop.sleep(std::max(pause, backoff.next()));
+        co_await scheduler.sleep(std::max(pause, backoff.next()));
     }
 }
 

@@ -11,8 +11,8 @@ Json json_or_null(std::string_view text);
 
 struct ApiRequest {
     /// `purpose` follows "cannot".
-    ApiRequest(std::string purpose, std::string method, std::string url, RateLimiter& limit,
-               RequestPriority how);
+    ApiRequest(std::string purpose, std::string method, std::string url, RateLimiter& rate_limiter,
+               RequestPriority request_priority);
 
     /// Makes this the body.
     void set_json_body(const Json& json);
@@ -53,7 +53,7 @@ class ApiClient {
 public:
     using FetchToken = Task<AccessToken> (*)(ApiClient&);
 
-    ApiClient(Kind kind, ServiceConfig where, FetchToken sign_in);
+    ApiClient(Kind kind, ServiceConfig service_config, FetchToken fetch_token);
 
     /// A request that is `once` is repeated only where the service has said that it did nothing.
     Task<ApiResponse> send(ApiRequest call);
@@ -61,19 +61,19 @@ public:
     /// By the service's clock, which is not behind this.
     [[nodiscard]] Time now() const;
     /// The site's, in real time.
-    [[nodiscard]] Duration grace() const { return loop.real_duration(config.grace); }
+    [[nodiscard]] Duration grace() const { return scheduler.real_duration(config.grace); }
 
     std::string service_name;
     ServiceConfig config;
-    EventLoop loop;
+    TaskScheduler scheduler;
     /// For the hosts that state no limit.
     RateLimiter default_limiter;
     Credentials credentials;
 
 private:
-    Task<ApiResponse> send_once(const ApiRequest& call, const AccessToken& grant,
+    Task<ApiResponse> send_once(const ApiRequest& call, const AccessToken& auth,
                                 Duration& retry_after);
-    void parse_error(const HttpResponse& response, ApiResponse& answer) const;
+    void parse_error(const HttpResponse& http_response, ApiResponse& response) const;
 
     /// The service's clock less the steady one.
     std::optional<Duration> clock_offset_;

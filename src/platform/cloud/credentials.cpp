@@ -34,7 +34,7 @@ Task<AccessToken> Credentials::current() {
         refresh_task_.start();
     }
     while (!is_valid() && refresh_task_.is_running()) {
-        co_await loop_->sleep_until(Clock::now() + token_poll_interval);
+        co_await scheduler_->sleep_until(Clock::now() + token_poll_interval);
     }
     if (!is_valid() && !failure_.message.empty()) {
         throw ApiError(failure_.kind, failure_.message);
@@ -46,68 +46,68 @@ Task<AccessToken> Credentials::current() {
 }
 
 Task<> Credentials::refresh() {
-    for (int tried = 1; tried <= refresh_attempts; ++tried) {
+    for (int attempt = 1; attempt <= refresh_attempts; ++attempt) {
         try {
-            AccessToken grant = co_await source_();
-            add_secret(grant.token);
-            add_secret(grant.secret);
-            add_secret(grant.key_id);
-            if (!is_header_safe(grant.token + grant.key_id + grant.secret) ||
-                (grant.token.empty() && grant.secret.empty()) ||
-                grant.key_id.empty() != grant.secret.empty()) {
-                fail("there are no usable credentials: {}", grant.advice);
+            AccessToken auth = co_await source_();
+            add_secret(auth.token);
+            add_secret(auth.secret);
+            add_secret(auth.key_id);
+            if (!is_header_safe(auth.token + auth.key_id + auth.secret) ||
+                (auth.token.empty() && auth.secret.empty()) ||
+                auth.key_id.empty() != auth.secret.empty()) {
+                fail("there are no usable credentials: {}", auth.advice);
             }
             const Time now = wall_time();
             // By this machine's clock, which may be wrong; the service will tell.
-            if (grant.expires <= now) {
-                grant.expires.reset();
+            if (auth.expires <= now) {
+                auth.expires.reset();
             }
-            const Duration life =
-                grant.expires ? *grant.expires - now : loop_->real_duration(2 * refresh_margin);
-            refresh_at_ = now + std::max({life - refresh_margin, life / 2,
-                                          loop_->real_duration(min_refresh_interval)});
-            token_ = std::move(grant);
+            const Duration lifetime =
+                auth.expires ? *auth.expires - now : scheduler_->real_duration(2 * refresh_margin);
+            refresh_at_ = now + std::max({lifetime - refresh_margin, lifetime / 2,
+                                          scheduler_->real_duration(min_refresh_interval)});
+            token_ = std::move(auth);
             failure_ = {};
             co_return;
-        } catch (const ApiError& refusal) {
-            failure_ = refusal.fault();
+        } catch (const ApiError& error) {
+            failure_ = error.fault();
             failure_.kind = failure_.is_transient() ? failure_.kind : Fault::Kind::credentials;
         } catch (const std::exception& error) {
             failure_ = {Fault::Kind::credentials, error.what()};
         }
-        refresh_at_ = wall_time() + loop_->real_duration(min_refresh_interval);
-        if (tried < refresh_attempts) {
-            co_await loop_->sleep(1s);
+        refresh_at_ = wall_time() + scheduler_->real_duration(min_refresh_interval);
+        if (attempt < refresh_attempts) {
+            co_await scheduler_->sleep(1s);
         }
     }
 }
 
-void Credentials::invalidate(const AccessToken& refused) {
-    if (token_ && token_->token == refused.token && token_->secret == refused.secret) {
+void Credentials::invalidate(const AccessToken& rejected) {
+    if (token_ && token_->token == rejected.token && token_->secret == rejected.secret) {
         token_.reset();
     }
 }
 
 void Credentials::add_secret(const std::string& secret) {
-    constexpr std::size_t shortest = 6;
-    if (secret.size() >= shortest && !has(secrets_, secret)) {
+    constexpr std::size_t min_length = 6;
+    if (secret.size() >= min_length && !has(secrets_, secret)) {
         secrets_.push_back(secret);
     }
 }
 
-std::string Credentials::redact(std::string_view words) const {
-    constexpr std::size_t longest = 500;
+std::string Credentials::redact(std::string_view message) const {
+    constexpr std::size_t max_length = 500;
     constexpr const char* unknown_secret =
         R"((?i)((?:[?&;](?:sig|[a-z-]*signature|[a-z_-]*token)=|\bBearer (?=\S{20})|\bya29\.)[^\s&"']+))";
-    std::string text(words);
+    std::string text(message);
     for (const std::string& secret : secrets_) {
         text = replace_all(replace_all(text, secret, "***"), url_escape(secret), "***");
     }
-    text = valid_utf8(join(split(text.substr(0, 4 * longest), " \t\r\n"), " "));
+    text = valid_utf8(join(split(text.substr(0, 4 * max_length), " \t\r\n"), " "));
     for (std::string found; !(found = first_capture(unknown_secret, text)).empty();) {
         text = replace_all(text, found, "***");
     }
-    return excerpt(text, longest);
+    return excerpt(text, max_length);
 }
 
 Task<std::string> Credentials::run_command(std::string command, std::string advice) {
@@ -127,7 +127,7 @@ Task<std::string> Credentials::run_command(std::string command, std::string advi
             }
             co_return std::string(trim(decode_text_file(result->output)));
         }
-        co_await loop_->sleep_until(Clock::now() + token_poll_interval);
+        co_await scheduler_->sleep_until(Clock::now() + token_poll_interval);
     }
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "platform/backend.hpp"
-#include "platform/cloud/event_loop.hpp"
+#include "platform/cloud/task_scheduler.hpp"
 #include "util/error.hpp"
 
 namespace ztune::cloud {
@@ -9,7 +9,8 @@ namespace ztune::cloud {
 /// A request has failed.
 class ApiError : public std::runtime_error {
 public:
-    ApiError(Fault::Kind how, const std::string& message) : runtime_error(message), kind(how) {}
+    ApiError(Fault::Kind fault_kind, const std::string& message)
+        : runtime_error(message), kind(fault_kind) {}
 
     [[nodiscard]] Fault fault() const { return {kind, what()}; }
     [[nodiscard]] bool is_transient() const { return fault().is_transient(); }
@@ -34,17 +35,18 @@ public:
     /// Throws `ApiError` or `Error`.
     using Source = std::function<Task<AccessToken>()>;
 
-    Credentials(EventLoop& reactor, Source source) : loop_(&reactor), source_(std::move(source)) {}
+    Credentials(TaskScheduler& scheduler, Source source)
+        : scheduler_(&scheduler), source_(std::move(source)) {}
 
     /// Throws `ApiError`.
     Task<AccessToken> current();
     /// The service has refused it, so the next is a new one.
-    void invalidate(const AccessToken& refused);
+    void invalidate(const AccessToken& rejected);
 
     /// Notes a secret for `redact`.
     void add_secret(const std::string& secret);
     /// Words from elsewhere as one short line, with no credential or signature in it.
-    [[nodiscard]] std::string redact(std::string_view words) const;
+    [[nodiscard]] std::string redact(std::string_view message) const;
 
     /// What a vendor's command prints. Throws `Error`, with `advice`, if it fails.
     Task<std::string> run_command(std::string command, std::string advice);
@@ -53,7 +55,7 @@ private:
     [[nodiscard]] bool is_valid() const;
     Task<> refresh();
 
-    EventLoop* loop_;
+    TaskScheduler* scheduler_;
     Source source_;
     std::optional<AccessToken> token_;
     Time refresh_at_;

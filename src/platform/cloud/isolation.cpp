@@ -44,14 +44,14 @@ void CloudPlatform::isolate_fields(const isolation::RunSettings& run, Json& job,
             continue;
         }
         const bool is_name = field.use == FieldUse::run_name;
-        const std::string own =
+        const std::string unique =
             is_name ? run.tag() : per_run_uri(old, field.use == FieldUse::file, run.tag());
-        job.ensure(field.pointer) = replace_all(value.text(), old, own);
+        job.ensure(field.pointer) = replace_all(value.text(), old, unique);
         add_change(result.changes,
-                   {field.name, fmt::format("{} is {} in place of {}", field.name, own, old)});
+                   {field.name, fmt::format("{} is {} in place of {}", field.name, unique, old)});
         if (!is_name &&
-            std::ranges::count(result.outputs, own, &isolation::MovedPath::moved) == 0) {
-            result.outputs.push_back({field.name, old, own, field.use == FieldUse::file});
+            std::ranges::count(result.outputs, unique, &isolation::MovedPath::moved) == 0) {
+            result.outputs.push_back({field.name, old, unique, field.use == FieldUse::file});
         }
     }
 }

@@ -23,53 +23,53 @@ Strings in_rank_order(Strings streams) {
 }
 
 LogFetch JobLogs::make_fetch(const std::string& stream, const JobSnapshot& job,
-                             LogFetch::RecentEntries young, RequestPriority urgency) {
-    LogFetch pass;
-    pass.id = job_.id;
-    pass.stream = stream;
-    pass.rank = stream_rank(stream);
-    pass.ranks = job.ranks;
-    pass.rank_name = pass.rank == job.ranks - 1 ? job.last_rank : "";
-    pass.created = job.created;
-    pass.ended = job.phase == Phase::ended;
-    pass.priority = urgency;
-    pass.grace = service_->client.grace();
-    pass.recent = young;
-    pass.stop_at_restart = stop_at_restart_;
-    pass.cursor = cursors_[stream];
-    pass.sink = [this](LogBytes piece) {
-        if (!piece.cursor.empty() || piece.restarted) {
-            cursors_[piece.stream] = piece.cursor;
+                             LogFetch::RecentEntries recent, RequestPriority priority) {
+    LogFetch fetch;
+    fetch.id = job_.id;
+    fetch.stream = stream;
+    fetch.rank = stream_rank(stream);
+    fetch.ranks = job.ranks;
+    fetch.rank_name = fetch.rank == job.ranks - 1 ? job.last_rank : "";
+    fetch.created = job.created;
+    fetch.ended = job.phase == Phase::ended;
+    fetch.priority = priority;
+    fetch.grace = service_->client.grace();
+    fetch.recent = recent;
+    fetch.stop_at_restart = stop_at_restart_;
+    fetch.cursor = cursors_[stream];
+    fetch.sink = [this](LogBytes chunk) {
+        if (!chunk.cursor.empty() || chunk.restarted) {
+            cursors_[chunk.stream] = chunk.cursor;
         }
-        sink_(std::move(piece));
+        sink_(std::move(chunk));
     };
-    return pass;
+    return fetch;
 }
 
-Task<> JobLogs::read(LogFetch& pass) {
-    co_await service_->read_log(pass);
-    restarted_ = restarted_ || pass.restarted;
+Task<> JobLogs::read(LogFetch& fetch) {
+    co_await service_->read_log(fetch);
+    restarted_ = restarted_ || fetch.restarted;
 }
 
 Task<> JobLogs::wait_until(Time time) {
     ApiClient& client = service_->client;
-    return client.loop.sleep_until(Clock::now() + (time - client.now()));
+    return client.scheduler.sleep_until(Clock::now() + (time - client.now()));
 }
 
 Task<> JobLogs::read_new(JobSnapshot job) {
     const Strings streams = log_stream_names(job_.name, job.ranks);
     for (const std::string& stream : streams) {
-        LogFetch pass =
+        LogFetch fetch =
             make_fetch(stream, job, LogFetch::RecentEntries::skip, RequestPriority::low);
-        co_await read(pass);
+        co_await read(fetch);
     }
 }
 
 Task<> JobLogs::read_available(JobSnapshot job) {
     for (const auto& entry : cursors_) {
-        LogFetch pass = make_fetch(entry.first, job, LogFetch::RecentEntries::provisional,
-                                   RequestPriority::high);
-        co_await read(pass);
+        LogFetch fetch = make_fetch(entry.first, job, LogFetch::RecentEntries::provisional,
+                                    RequestPriority::high);
+        co_await read(fetch);
     }
 }
 
@@ -83,23 +83,24 @@ Task<> JobLogs::read_until_stable(JobSnapshot job) {
     for (const std::string& stream : log_stream_names(job_.name, job.ranks)) {
         cursors_.try_emplace(stream); // One that was never followed has no cursor yet.
     }
-    Strings open;
-    std::ranges::transform(cursors_, std::back_inserter(open), &Cursors::value_type::first);
-    for (Time next = end + grace; !open.empty();) {
+    Strings growing;
+    std::ranges::transform(cursors_, std::back_inserter(growing), &Cursors::value_type::first);
+    for (Time next = end + grace; !growing.empty();) {
         co_await wait_until(next);
-        const Strings streams = std::exchange(open, {});
+        const Strings streams = std::exchange(growing, {});
         for (const std::string& stream : streams) {
-            LogFetch pass =
+            LogFetch fetch =
                 make_fetch(stream, job, LogFetch::RecentEntries::commit, RequestPriority::normal);
-            co_await read(pass);
-            const bool old = pass.start_time.value_or(next) >= end + (max_grace_periods * grace);
+            co_await read(fetch);
+            const bool waited_enough =
+                fetch.start_time.value_or(next) >= end + (max_grace_periods * grace);
             // One rank's lines show that the others' would have arrived.
-            const bool blank =
+            const bool all_empty =
                 std::ranges::all_of(cursors_, &std::string::empty, &Cursors::value_type::second);
-            if (!old && (pass.got_bytes || blank)) {
-                open.push_back(stream);
+            if (!waited_enough && (fetch.got_bytes || all_empty)) {
+                growing.push_back(stream);
             }
-            next = service_->client.now() + (blank ? grace : grace / 6);
+            next = service_->client.now() + (all_empty ? grace : grace / 6);
         }
     }
 }
@@ -108,9 +109,9 @@ Task<> JobLogs::read_after_grace(JobSnapshot job) {
     const Time end = std::min(job.finished.value_or(Time()), service_->client.now());
     co_await wait_until(end + (2 * service_->client.grace()));
     for (const auto& entry : cursors_) {
-        LogFetch pass =
+        LogFetch fetch =
             make_fetch(entry.first, job, LogFetch::RecentEntries::commit, RequestPriority::normal);
-        co_await read(pass);
+        co_await read(fetch);
     }
 }
 

@@ -15,9 +15,9 @@ public:
     using Sink = std::function<void(LogBytes)>;
 
     /// `service` must outlive this. With `one_attempt`, a log is read only up to a restart.
-    JobLogs(Service& service, JobRef job, Cursors cursors, Sink taker, bool one_attempt = false)
+    JobLogs(Service& service, JobRef job, Cursors cursors, Sink sink, bool one_attempt = false)
         : service_(&service), job_(std::move(job)), cursors_(std::move(cursors)),
-          sink_(std::move(taker)), stop_at_restart_(one_attempt) {}
+          sink_(std::move(sink)), stop_at_restart_(one_attempt) {}
 
     /// What is old enough to have its place, of a job that runs.
     Task<> read_new(JobSnapshot job);
@@ -32,9 +32,9 @@ public:
     [[nodiscard]] bool restarted() const { return restarted_; }
 
 private:
-    Task<> read(LogFetch& pass);
+    Task<> read(LogFetch& fetch);
     [[nodiscard]] LogFetch make_fetch(const std::string& stream, const JobSnapshot& job,
-                                      LogFetch::RecentEntries young, RequestPriority urgency);
+                                      LogFetch::RecentEntries recent, RequestPriority priority);
     Task<> wait_until(Time time);
 
     Service* service_;

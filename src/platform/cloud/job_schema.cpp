@@ -40,11 +40,11 @@ void coerce_types(Json& job, std::string_view numbers) {
             stringify_values(value);
         } else if (in_word_list(key, numbers) && !value.is_null()) {
             const auto number = parse_decimal(trim(value.text()));
-            const auto whole = number ? exact_integer(*number) : std::nullopt;
-            if (!whole) {
+            const auto integer = number ? exact_integer(*number) : std::nullopt;
+            if (!integer) {
                 fail("{} must be a whole number, not {}", key, excerpt(value.dump(), 40));
             }
-            value = *whole;
+            value = *integer;
         } else {
             coerce_types(value, numbers);
         }
@@ -73,11 +73,11 @@ void warn_misspelled_keys(const Json& object, std::string_view keys) {
     // What the services add.
     constexpr std::string_view known = "id name type state status error componentId";
     for (const auto& [key, value] : object.members()) {
-        if (const auto near = closest_match(key, split(keys, " "));
-            near && !in_word_list(key, keys) && !in_word_list(key, known)) {
+        if (const auto match = closest_match(key, split(keys, " "));
+            match && !in_word_list(key, keys) && !in_word_list(key, known)) {
             log_warning(fmt::format("the base job's '{}' is not known, and trials do not get it; "
                                     "did you mean '{}'?",
-                                    excerpt(key, 60), *near));
+                                    excerpt(key, 60), *match));
         }
     }
 }
@@ -93,8 +93,8 @@ void check_keys(const Json& object, std::string_view keys, std::string_view wher
 
 void drop_ztune_labels(Json& parent, std::string_view key) {
     Json labels = parent[key];
-    for (const std::string_view own : {study_label, trial_label, job_label, origin_label}) {
-        labels.erase(own);
+    for (const std::string_view label : {study_label, trial_label, job_label, origin_label}) {
+        labels.erase(label);
     }
     set_or_erase(parent, key, std::move(labels));
 }

@@ -25,12 +25,12 @@ public:
     // `described` is a job as the service or its vendor's command gives it.
 
     /// Its full name or ARN, if it says.
-    [[nodiscard]] virtual std::string resource_name(const Json& described) const = 0;
+    [[nodiscard]] virtual std::string resource_name(const Json& description) const = 0;
     /// What its owner calls it.
-    [[nodiscard]] virtual std::string display_name(const Json& described) const = 0;
+    [[nodiscard]] virtual std::string display_name(const Json& description) const = 0;
     /// Without its name, or anything that the service filled in. Throws `Error` if it is no job.
-    [[nodiscard]] virtual Json to_create_request(const Json& described,
-                                                 const Json& place) const = 0;
+    [[nodiscard]] virtual Json to_create_request(const Json& description,
+                                                 const Json& location) const = 0;
 
     /// Takes out what would cost money after a trial has ended or mix the readings of two attempts,
     /// and says what that was.

@@ -5,8 +5,8 @@
 namespace ztune::cloud {
 namespace {
 
-void read_cloud_job(CloudSettings::Kind kind, const SpecSection& section, const fs::path& folder,
-                    Spec& spec) {
+void read_cloud_section(CloudSettings::Kind kind, const SpecSection& section,
+                        const fs::path& folder, Spec& spec) {
     CloudSettings settings;
     settings.kind = kind;
     read_name_or_file(section, "name a job that has run, or give its description as 'file'", folder,
@@ -46,7 +46,7 @@ PlatformFactory factory() {
         const auto kind = static_cast<CloudSettings::Kind>(result.sections.size());
         Strings keys = CloudSettings::scope_keys(kind);
         keys.insert(keys.end(), {"name", "file", "endpoint", "grace", "logs"});
-        result.sections.push_back({name, keys, std::bind_front(read_cloud_job, kind)});
+        result.sections.push_back({name, keys, std::bind_front(read_cloud_section, kind)});
         result.init_options.push_back(
             {name, "FILE", "A job of this service, as the vendor's own command printed it", true});
     }

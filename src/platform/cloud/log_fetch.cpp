@@ -6,17 +6,17 @@ namespace ztune::cloud {
 
 using std::chrono::milliseconds;
 
-void LogFetch::emit(std::string bytes, const std::string& next, bool anew) {
-    if (bytes.empty() && !anew) {
+void LogFetch::emit(std::string bytes, const std::string& next, bool replaces_log) {
+    if (bytes.empty() && !replaces_log) {
         return;
     }
     got_bytes = true;
-    cursor = next.empty() && !anew ? cursor : next;
-    sink({stream, std::move(bytes), next, GapKind::none, anew});
+    cursor = next.empty() && !replaces_log ? cursor : next;
+    sink({stream, std::move(bytes), next, GapKind::none, replaces_log});
 }
 
-LogEntryReader::LogEntryReader(LogFetch& pass) : fetch_(&pass) {
-    if (const Strings parts = split(pass.cursor, " "); parts.size() >= 2) {
+LogEntryReader::LogEntryReader(LogFetch& fetch) : fetch_(&fetch) {
+    if (const Strings parts = split(fetch.cursor, " "); parts.size() >= 2) {
         start_ms_ = newest_ms_ = parse_integer(parts[0]).value_or(0);
         to_skip_ = count_ = parse_integer(parts[1]).value_or(0);
         markers_ = committed_markers_ = {parts.size() > 2 && parts[2] == "1",
@@ -28,22 +28,22 @@ std::optional<Time> LogEntryReader::start_time() const {
     return start_ms_ > 0 ? std::optional(Time(milliseconds(start_ms_))) : std::nullopt;
 }
 
-void LogEntryReader::begin_page(Time asked) {
-    fetch_->start_time = fetch_->start_time.value_or(asked);
+void LogEntryReader::begin_page(Time request_time) {
+    fetch_->start_time = fetch_->start_time.value_or(request_time);
 }
 
-bool LogEntryReader::shows_restart(const AttemptMarkers& signs) {
-    if ((signs.is_start && markers_.is_start) ||
-        (!signs.machine.empty() && !markers_.machine.empty() &&
-         signs.machine != markers_.machine)) {
+bool LogEntryReader::shows_restart(const AttemptMarkers& markers) {
+    if ((markers.is_start && markers_.is_start) ||
+        (!markers.machine.empty() && !markers_.machine.empty() &&
+         markers.machine != markers_.machine)) {
         return true;
     }
-    markers_.is_start = markers_.is_start || signs.is_start;
-    markers_.machine = signs.machine.empty() ? markers_.machine : signs.machine;
+    markers_.is_start = markers_.is_start || markers.is_start;
+    markers_.machine = markers.machine.empty() ? markers_.machine : markers.machine;
     return false;
 }
 
-bool LogEntryReader::add(Time time, std::string_view text, const AttemptMarkers& signs) {
+bool LogEntryReader::add(Time time, std::string_view text, const AttemptMarkers& markers) {
     const std::int64_t stamp = std::chrono::floor<milliseconds>(time).time_since_epoch().count();
     if (stamp < start_ms_ || (stamp == start_ms_ && to_skip_-- > 0)) {
         return true;
@@ -55,13 +55,13 @@ bool LogEntryReader::add(Time time, std::string_view text, const AttemptMarkers&
                        time > fetch_->start_time.value_or(time) + std::chrono::seconds(1))) {
         return false;
     }
-    if (fetch_->stop_at_restart && shows_restart(signs)) {
+    if (fetch_->stop_at_restart && shows_restart(markers)) {
         fetch_->restarted = true;
         return false;
     }
     const std::string lines = std::string(text) + (text.ends_with('\n') ? "" : "\n");
     (in_recent_ ? provisional_ : committed_) +=
-        signs.is_start ? replace_all(lines, std::string(start_marker_line) + "\n", "") : lines;
+        markers.is_start ? replace_all(lines, std::string(start_marker_line) + "\n", "") : lines;
     if (!in_recent_ && stamp >= newest_ms_) {
         count_ = stamp == newest_ms_ ? count_ + 1 : 1;
         newest_ms_ = stamp;

@@ -12,7 +12,7 @@ constexpr std::string_view start_marker_line = "~ztune~ the container starts";
 /// One reading of one log, from a cursor to the log's present end.
 struct LogFetch {
     /// Passes bytes on. `next` is where reading can go on after them, or empty.
-    void emit(std::string bytes, const std::string& next, bool anew = false);
+    void emit(std::string bytes, const std::string& next, bool replaces_log = false);
 
     std::string id;
     std::string stream;
@@ -57,19 +57,19 @@ struct AttemptMarkers {
 class LogEntryReader {
 public:
     /// `pass` must outlive this.
-    explicit LogEntryReader(LogFetch& pass);
+    explicit LogEntryReader(LogFetch& fetch);
 
     /// Where to ask from; nothing for the start.
     [[nodiscard]] std::optional<Time> start_time() const;
     /// A page that was asked for at this time follows.
-    void begin_page(Time asked);
+    void begin_page(Time request_time);
     /// False once the rest of the entries is not wanted.
-    bool add(Time time, std::string_view text, const AttemptMarkers& signs = {});
+    bool add(Time time, std::string_view text, const AttemptMarkers& markers = {});
     void end_page();
 
 private:
     /// Adds these signs to those seen so far, and returns whether they show a second attempt.
-    bool shows_restart(const AttemptMarkers& signs);
+    bool shows_restart(const AttemptMarkers& markers);
 
     LogFetch* fetch_;
     /// The cursor's at the start, and how many entries of that millisecond are still to be skipped.

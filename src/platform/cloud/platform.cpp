@@ -76,14 +76,15 @@ std::vector<Orphan> CloudPlatform::find_orphans(const BaseJob& base,
     const auto service = open_service(settings_, base.location);
     std::vector<Orphan> orphans;
     try {
-        for (const auto& [id, labels] : service->client.loop.run(service->active_jobs(query))) {
+        for (const auto& [id, labels] :
+             service->client.scheduler.run(service->active_jobs(query))) {
             const std::string& name = labels[job_label].text();
             if (labels[origin_label].text() == query.origin && !query.known_jobs.contains(name)) {
                 orphans.push_back({{name, id}, labels[study_label].text()});
             }
         }
-    } catch (const ApiError& refusal) {
-        throw Unavailable(refusal.what());
+    } catch (const ApiError& error) {
+        throw Unavailable(error.what());
     }
     return orphans;
 }

@@ -10,22 +10,22 @@ constexpr double max_sleep_seconds = 5;
 
 } // namespace
 
-RateLimiter::RateLimiter(EventLoop& reactor, double per_second, double burst)
-    : loop_(&reactor), all_{per_second, burst, burst, Clock::now(), {}},
+RateLimiter::RateLimiter(TaskScheduler& scheduler, double per_second, double burst)
+    : scheduler_(&scheduler), all_{per_second, burst, burst, Clock::now(), {}},
       low_priority_{per_second / 2, 1, 1, Clock::now(), {}} {}
 
 void RateLimiter::refill(Bucket& bucket) const {
     const auto now = Clock::now();
     const double seconds =
         std::chrono::duration<double>(now - std::exchange(bucket.last_refill, now)) /
-        loop_->real_duration(1s);
+        scheduler_->real_duration(1s);
     bucket.tokens = std::min(bucket.burst, bucket.tokens + (seconds * bucket.per_second));
 }
 
-Task<> RateLimiter::take_token(Bucket& bucket, RequestPriority urgency) {
-    const auto ticket = bucket.queue.emplace(urgency, ++tickets_).first;
+Task<> RateLimiter::take_token(Bucket& bucket, RequestPriority priority) {
+    const auto ticket = bucket.queue.emplace(priority, ++tickets_).first;
     const auto leave = [ticket](Bucket* from) { from->queue.erase(ticket); };
-    const std::unique_ptr<Bucket, decltype(leave)> place(&bucket, leave);
+    const std::unique_ptr<Bucket, decltype(leave)> queue_guard(&bucket, leave);
     for (;;) {
         refill(bucket);
         const auto ahead = static_cast<double>(std::distance(bucket.queue.begin(), ticket));
@@ -34,16 +34,16 @@ Task<> RateLimiter::take_token(Bucket& bucket, RequestPriority urgency) {
             --bucket.tokens;
             co_return;
         }
-        co_await loop_->sleep(
+        co_await scheduler_->sleep(
             std::chrono::ceil<Duration>(1s * std::min(seconds, max_sleep_seconds)));
     }
 }
 
-Task<> RateLimiter::acquire(RequestPriority urgency) {
-    if (urgency == RequestPriority::low) {
-        co_await take_token(low_priority_, urgency);
+Task<> RateLimiter::acquire(RequestPriority priority) {
+    if (priority == RequestPriority::low) {
+        co_await take_token(low_priority_, priority);
     }
-    co_await take_token(all_, urgency);
+    co_await take_token(all_, priority);
 }
 
 void RateLimiter::back_off(Duration pause) {
@@ -53,11 +53,11 @@ void RateLimiter::back_off(Duration pause) {
 
 Task<std::shared_ptr<bool>> AsyncMutex::lock() {
     while (!holder_.expired()) {
-        co_await loop_->sleep(200ms);
+        co_await scheduler_->sleep(200ms);
     }
-    auto turn = std::make_shared<bool>();
-    holder_ = turn;
-    co_return turn;
+    auto guard = std::make_shared<bool>();
+    holder_ = guard;
+    co_return guard;
 }
 
 } // namespace ztune::cloud

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "platform/cloud/event_loop.hpp"
+#include "platform/cloud/task_scheduler.hpp"
 
 #include <set>
 
@@ -16,10 +16,10 @@ enum class RequestPriority : std::uint8_t {
 /// Keeps requests within one of a service's limits: in any t seconds, at most burst + rate * t.
 class RateLimiter {
 public:
-    RateLimiter(EventLoop& reactor, double per_second, double burst);
+    RateLimiter(TaskScheduler& scheduler, double per_second, double burst);
 
     /// Ends when the caller may send one request.
-    Task<> acquire(RequestPriority urgency);
+    Task<> acquire(RequestPriority priority);
     /// The service has refused one all the same, as others share the limit.
     void back_off(Duration pause);
 
@@ -33,9 +33,9 @@ private:
     };
 
     void refill(Bucket& bucket) const;
-    Task<> take_token(Bucket& bucket, RequestPriority urgency);
+    Task<> take_token(Bucket& bucket, RequestPriority priority);
 
-    EventLoop* loop_;
+    TaskScheduler* scheduler_;
     Bucket all_;
     Bucket low_priority_;
     std::uint64_t tickets_ = 0;
@@ -44,13 +44,13 @@ private:
 /// Lets one task in at a time, so that what all need is asked for once.
 class AsyncMutex {
 public:
-    explicit AsyncMutex(EventLoop& reactor) : loop_(&reactor) {}
+    explicit AsyncMutex(TaskScheduler& scheduler) : scheduler_(&scheduler) {}
 
     /// The task is in for as long as it holds the result.
     Task<std::shared_ptr<bool>> lock();
 
 private:
-    EventLoop* loop_;
+    TaskScheduler* scheduler_;
     std::weak_ptr<bool> holder_;
 };
 

@@ -61,8 +61,9 @@ struct ActiveJob {
 /// One service's requests. They throw `ApiError`. Their arguments must outlive them.
 class Service : NonCopyable {
 public:
-    Service(Kind kind, ServiceConfig site, ApiClient::FetchToken sign_in, std::string study_id)
-        : client(kind, std::move(site), sign_in), study(std::move(study_id)) {}
+    Service(Kind kind, ServiceConfig config, ApiClient::FetchToken fetch_token,
+            std::string study_id)
+        : client(kind, std::move(config), fetch_token), study(std::move(study_id)) {}
     virtual ~Service() = default;
 
     /// Whether a create that is sent twice makes two jobs.
@@ -85,11 +86,11 @@ public:
     virtual Task<> pin_versions(Json& /*request*/) { co_return; }
     /// Nothing where there is no such job.
     virtual Task<std::optional<JobSnapshot>> get_snapshot(const std::string& id,
-                                                          RequestPriority urgency) = 0;
+                                                          RequestPriority priority) = 0;
     /// Asks it to stop. It may have ended meanwhile.
     virtual Task<> cancel(const std::string& id) = 0;
     /// Reads one log up to its present end.
-    virtual Task<> read_log(LogFetch& pass) = 0;
+    virtual Task<> read_log(LogFetch& fetch) = 0;
     /// Shows that jobs and their logs may be read, as far as that can be told.
     virtual Task<> check_access() = 0;
     /// All of the study's jobs that ran or may run; needed where it `takes_a_name_twice`.

@@ -37,28 +37,28 @@ constexpr std::array location_keys{
                 "^arn:[^:]+:sagemaker:([^:]+):", "AWS_REGION AWS_DEFAULT_REGION", region_pattern},
 };
 
-std::string resolve_location_key(const LocationKey& one, const CloudSettings& settings,
+std::string resolve_location_key(const LocationKey& entry, const CloudSettings& settings,
                                  const std::string& resource) {
-    std::string value(trim(settings.scope[one.key].text()));
-    const std::string in_name = first_capture(one.resource_pattern, settings.name);
+    std::string value(trim(settings.scope[entry.key].text()));
+    const std::string in_name = first_capture(entry.resource_pattern, settings.name);
     // A project has a number too.
     if (!value.empty() && !in_name.empty() && lower(value) != lower(in_name) &&
         !is_digits(in_name)) {
-        fail("{}.{} is {}, and the job's name says {}; keep one", settings.key(), one.key,
+        fail("{}.{} is {}, and the job's name says {}; keep one", settings.key(), entry.key,
              excerpt(value), excerpt(in_name));
     }
-    value = value.empty() ? first_capture(one.resource_pattern, resource) : value;
-    const Strings variables = split(one.variables, " ");
+    value = value.empty() ? first_capture(entry.resource_pattern, resource) : value;
+    const Strings variables = split(entry.variables, " ");
     for (const std::string& name : variables) {
         value = value.empty() ? env_or_empty(name.c_str()) : value;
     }
     if (value.empty()) {
-        fail("{}.{} is missing, and {} is not set", settings.key(), one.key, variables[0]);
+        fail("{}.{} is missing, and {} is not set", settings.key(), entry.key, variables[0]);
     }
-    value = one.kind == Kind::azureml ? value : lower(value);
-    if (!matches(fmt::format(R"(\A{}\z)", one.value_pattern), value)) {
-        fail("{}.{}: '{}' is not the id of a {}", settings.key(), one.key, excerpt(value),
-             replace_all(one.key, "_", " "));
+    value = entry.kind == Kind::azureml ? value : lower(value);
+    if (!matches(fmt::format(R"(\A{}\z)", entry.value_pattern), value)) {
+        fail("{}.{}: '{}' is not the id of a {}", settings.key(), entry.key, excerpt(value),
+             replace_all(entry.key, "_", " "));
     }
     return value;
 }
@@ -80,8 +80,9 @@ std::string validated_endpoint(const CloudSettings& settings) {
 
 } // namespace
 
-ServiceConfig::ServiceConfig(const CloudSettings& settings, Json where)
-    : location(std::move(where)), endpoint(validated_endpoint(settings)), grace(settings.grace),
+ServiceConfig::ServiceConfig(const CloudSettings& settings, Json job_location)
+    : location(std::move(job_location)), endpoint(validated_endpoint(settings)),
+      grace(settings.grace),
       base_id(settings.name.empty() ? "ztune-check" : base_name(trim(settings.name))) {
     if (!endpoint.empty() && is_loopback(parse_url(endpoint).value_or(Url{}).host)) {
         clock_speed =
@@ -98,17 +99,17 @@ std::string service_title(Kind kind) {
 }
 
 Json resolve_location(const CloudSettings& settings, const std::string& resource) {
-    Json place = Json::object();
+    Json location = Json::object();
     Strings parts;
-    for (const LocationKey& one : location_keys) {
-        if (one.kind == settings.kind) {
-            place.member(one.key) =
-                parts.emplace_back(resolve_location_key(one, settings, resource));
+    for (const LocationKey& entry : location_keys) {
+        if (entry.kind == settings.kind) {
+            location.member(entry.key) =
+                parts.emplace_back(resolve_location_key(entry, settings, resource));
         }
     }
-    place.member("namespace") = lower(join(parts, "/"));
-    place.member("cluster") = validated_endpoint(settings);
-    return place;
+    location.member("namespace") = lower(join(parts, "/"));
+    location.member("cluster") = validated_endpoint(settings);
+    return location;
 }
 
 std::string env_or_empty(const char* name) {

@@ -18,7 +18,7 @@ constexpr std::string_view origin_label = "ztune-origin";
 /// Where a service's jobs are.
 struct ServiceConfig {
     /// `place` has the keys of `CloudSettings::place_keys`.
-    ServiceConfig(const CloudSettings& settings, Json where);
+    ServiceConfig(const CloudSettings& settings, Json job_location);
 
     [[nodiscard]] const std::string& operator[](std::string_view key) const {
         return location[key].text();

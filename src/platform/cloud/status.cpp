@@ -14,15 +14,15 @@ constexpr const char* state_interrupted = "interrupted";
 void handle_interruption(const Spec& spec, JobStatus& status) {
     const bool overran = (status.failure && status.failure->reason == FailureReason::timeout) ||
                          (spec.timeout && status.run_time > spec.timeout && !status.failure);
-    const auto lose = [&](std::string_view consequence) {
+    const auto mark_lost = [&](std::string_view consequence) {
         status.phase = Phase::ended;
         status.failure = {FailureReason::lost,
                           fmt::format("the service interrupted the job, so {}", consequence)};
     };
     if (overran || (spec.objective.duration && !status.failure)) {
-        lose("its run time is not its own");
+        mark_lost("its run time is not its own");
     } else if (!status.failure && needs_one_attempt(spec)) {
-        lose("its value would mix the readings of two attempts");
+        mark_lost("its value would mix the readings of two attempts");
     } else if (!status.failure) {
         status.caveats.push_back({Caveat::Kind::restarted,
                                   "the service interrupted the job and started it again, so its "
@@ -45,43 +45,46 @@ bool needs_one_attempt(const Spec& spec) {
            std::ranges::any_of(spec.metrics, reads_more, &Metric::pattern);
 }
 
-JobStatus to_job_status(const Spec& spec, const JobRef& job, const JobSnapshot& seen, Time now) {
+JobStatus to_job_status(const Spec& spec, const JobRef& job, const JobSnapshot& snapshot,
+                        Time now) {
     const bool ran_before = !job.backend_state.empty();
     JobStatus status;
-    if (seen.no_capacity && !seen.exceeds_quota && !ran_before) {
+    if (snapshot.no_capacity && !snapshot.exceeds_quota && !ran_before) {
         status.over_quota = true;
-        status.queue_reason = seen.failure.value_or(Failure{}).message;
+        status.queue_reason = snapshot.failure.value_or(Failure{}).message;
         return status;
     }
-    const bool interrupted = seen.interrupted || job.backend_state == state_interrupted ||
-                             (ran_before && seen.phase == Phase::queued);
-    status.phase = interrupted && seen.phase == Phase::queued ? Phase::running : seen.phase;
-    status.failure = seen.failure;
-    status.queue_reason = seen.waiting;
-    status.gpus = seen.gpus;
-    status.finished = seen.finished;
-    const bool never_ran = status.phase == Phase::queued ||
-                           (seen.failure && seen.failure->reason != FailureReason::exit_code &&
-                            !seen.started && !ran_before);
+    const bool interrupted = snapshot.interrupted || job.backend_state == state_interrupted ||
+                             (ran_before && snapshot.phase == Phase::queued);
+    status.phase = interrupted && snapshot.phase == Phase::queued ? Phase::running : snapshot.phase;
+    status.failure = snapshot.failure;
+    status.queue_reason = snapshot.waiting;
+    status.gpus = snapshot.gpus;
+    status.finished = snapshot.finished;
+    const bool never_ran =
+        status.phase == Phase::queued ||
+        (snapshot.failure && snapshot.failure->reason != FailureReason::exit_code &&
+         !snapshot.started && !ran_before);
     if (never_ran) {
         return status;
     }
-    status.started = seen.started;
+    status.started = snapshot.started;
     status.backend_state = interrupted ? state_interrupted : state_ran;
-    status.run_time = seen.run_time;
-    if (seen.started && !seen.run_time) {
-        status.run_time = std::max(seen.finished.value_or(now) - *seen.started, Duration::zero());
+    status.run_time = snapshot.run_time;
+    if (snapshot.started && !snapshot.run_time) {
+        status.run_time =
+            std::max(snapshot.finished.value_or(now) - *snapshot.started, Duration::zero());
     }
     if (status.phase == Phase::running) {
         status.elapsed = status.run_time.value_or(Duration::zero());
     }
-    for (const std::string& name : log_stream_names(job.name, seen.ranks)) {
+    for (const std::string& name : log_stream_names(job.name, snapshot.ranks)) {
         LogStream& stream = status.streams.emplace_back();
         stream.name = name;
         stream.first_rank = status.streams.size() == 1;
     }
     // ztune itself may have cancelled it for that, and been killed.
-    if (seen.failure == external_cancel_failure() && spec.timeout &&
+    if (snapshot.failure == external_cancel_failure() && spec.timeout &&
         status.run_time > spec.timeout) {
         status.failure = {FailureReason::timeout,
                           "still running after " + format_duration(*spec.timeout)};
@@ -92,22 +95,22 @@ JobStatus to_job_status(const Spec& spec, const JobRef& job, const JobSnapshot& 
     return status;
 }
 
-JobStatus lost_job_status(const JobRef& job, const std::string& why) {
+JobStatus lost_job_status(const JobRef& job, const std::string& reason) {
     JobStatus status;
     status.phase = Phase::ended;
-    status.failure = {FailureReason::lost, fmt::format("the job {} {}", job.name, why)};
+    status.failure = {FailureReason::lost, fmt::format("the job {} {}", job.name, reason)};
     return status;
 }
 
-Failure parse_crash(const std::string& words) {
+Failure parse_crash(const std::string& message) {
     const std::string code = first_capture(
         R"((?i)\b(?:non-zero status of|exit(?:ed)? ?(?:with )?(?:status code|status|code))\W{1,3}(-?\d+))",
-        words);
-    const bool memory = matches(
+        message);
+    const bool out_of_memory = matches(
         R"((?i)(?:out of|low on) memory|OutOfMemory|OOM ?Kill|instance type with more memory)",
-        words);
-    return {memory ? FailureReason::oom : FailureReason::exit_code,
-            code.empty() ? words : fmt::format("exit code {} ({})", code, words)};
+        message);
+    return {out_of_memory ? FailureReason::oom : FailureReason::exit_code,
+            code.empty() ? message : fmt::format("exit code {} ({})", code, message)};
 }
 
 Failure external_cancel_failure() {

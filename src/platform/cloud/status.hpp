@@ -6,17 +6,17 @@ namespace ztune::cloud {
 
 /// What the study makes of a sighting. `job.witness` is that of the last status, and `now` is by
 /// the service's clock.
-JobStatus to_job_status(const Spec& spec, const JobRef& job, const JobSnapshot& seen, Time now);
+JobStatus to_job_status(const Spec& spec, const JobRef& job, const JobSnapshot& snapshot, Time now);
 
 /// Whether a result would be wrong if the service restarted its job. Only the last reading of a log
 /// is sure to be the same as in a job that ran once.
 bool needs_one_attempt(const Spec& spec);
 
 /// A job that has ended without the service's help.
-JobStatus lost_job_status(const JobRef& job, const std::string& why);
+JobStatus lost_job_status(const JobRef& job, const std::string& reason);
 
 /// Why a program failed, from the service's words.
-Failure parse_crash(const std::string& words);
+Failure parse_crash(const std::string& message);
 
 /// Someone else has cancelled the job.
 Failure external_cancel_failure();

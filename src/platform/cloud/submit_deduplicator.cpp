@@ -16,18 +16,18 @@ Task<std::string> SubmitDeduplicator::create(const JobRef& job, const Json& requ
     std::string id;
     try {
         id = co_await service_->create(job, request);
-    } catch (const ApiError& refusal) {
-        if (refusal.is_transient()) {
+    } catch (const ApiError& error) {
+        if (error.is_transient()) {
             visible_by_[job.name] = Clock::now() + service_->client.grace();
         }
         throw;
     }
     // Until the first job has room, a quota of zero is a mistake that ends the study.
     if (job.trial == 0 && service_->checks_quota_late()) {
-        const JobSnapshot seen = co_await await_start(id);
-        if (seen.no_capacity) {
-            throw ApiError(seen.exceeds_quota ? Fault::Kind::rejected : Fault::Kind::over_quota,
-                           seen.failure.value_or(Failure{}).message);
+        const JobSnapshot snapshot = co_await await_start(id);
+        if (snapshot.no_capacity) {
+            throw ApiError(snapshot.exceeds_quota ? Fault::Kind::rejected : Fault::Kind::over_quota,
+                           snapshot.failure.value_or(Failure{}).message);
         }
     }
     co_return id;
@@ -38,12 +38,12 @@ Task<JobSnapshot> SubmitDeduplicator::await_start(const std::string& id) {
     try {
         const auto end = Clock::now() + client.grace();
         for (bool awaits_reason = false; awaits_reason || Clock::now() < end;) {
-            co_await client.loop.sleep(std::chrono::seconds(2));
-            const std::optional<JobSnapshot> seen =
+            co_await client.scheduler.sleep(std::chrono::seconds(2));
+            const std::optional<JobSnapshot> snapshot =
                 co_await service_->get_snapshot(id, RequestPriority::normal);
-            awaits_reason = seen && seen->error_pending;
-            if (seen && seen->phase != Phase::queued && !awaits_reason) {
-                co_return *seen;
+            awaits_reason = snapshot && snapshot->error_pending;
+            if (snapshot && snapshot->phase != Phase::queued && !awaits_reason) {
+                co_return *snapshot;
             }
         }
     } catch (const ApiError&) {
@@ -58,15 +58,16 @@ Task<std::string> SubmitDeduplicator::find(const JobRef& job) {
     if (never_submitted_.contains(job.name)) {
         co_return "";
     }
-    const Clock::time_point sure =
+    const Clock::time_point visible_by =
         visible_by_.try_emplace(job.name, start_time_ + client.grace()).first->second;
     for (;;) {
-        const Clock::time_point asked = Clock::now();
+        const Clock::time_point request_time = Clock::now();
         const std::string id = co_await service_->find(job.name);
-        if (!id.empty() || asked >= sure || !service_->allows_duplicate_names()) {
+        if (!id.empty() || request_time >= visible_by || !service_->allows_duplicate_names()) {
             co_return id;
         }
-        co_await client.loop.sleep_until(std::min(sure, Clock::now() + (client.grace() / 3)));
+        co_await client.scheduler.sleep_until(
+            std::min(visible_by, Clock::now() + (client.grace() / 3)));
     }
 }
 
@@ -74,16 +75,16 @@ Task<std::string> SubmitDeduplicator::cancel_duplicates() {
     std::string active;
     const std::vector<ListedJob> jobs = co_await service_->list_study_jobs();
     for (const ListedJob& job : jobs) {
-        const auto own = kept_jobs_.find(job.name);
-        if (own == kept_jobs_.end() || own->second.id == job.id || job.cancelled) {
+        const auto kept = kept_jobs_.find(job.name);
+        if (kept == kept_jobs_.end() || kept->second.id == job.id || job.cancelled) {
             continue;
         }
-        const int trial = own->second.trial;
+        const int trial = kept->second.trial;
         if (!reported_.contains(job.id)) {
             // The list may be older than the quota's refusal of it.
-            const std::optional<JobSnapshot> seen =
+            const std::optional<JobSnapshot> snapshot =
                 co_await service_->get_snapshot(job.id, RequestPriority::high);
-            if (!seen || seen->no_capacity || seen->error_pending) {
+            if (!snapshot || snapshot->no_capacity || snapshot->error_pending) {
                 continue;
             }
             reported_.insert(job.id);

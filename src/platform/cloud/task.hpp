@@ -8,7 +8,7 @@
 namespace ztune::cloud {
 
 template <typename T> struct TaskResult {
-    void return_value(T given) { value = std::move(given); }
+    void return_value(T result) { value = std::move(result); }
     T take() { return std::move(value).value(); } // NOLINT(bugprone-unchecked-optional-access)
 
     std::optional<T> value;
@@ -28,8 +28,8 @@ public:
     struct promise_type : TaskResult<T> {
         struct Return : std::suspend_always {
             [[nodiscard]] std::coroutine_handle<>
-            await_suspend(std::coroutine_handle<promise_type> own) const noexcept {
-                return own.promise().caller;
+            await_suspend(std::coroutine_handle<promise_type> finished) const noexcept {
+                return finished.promise().caller;
             }
         };
 

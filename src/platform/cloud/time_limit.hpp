@@ -11,16 +11,16 @@ namespace ztune::cloud {
 class ServiceTimeLimit {
 public:
     /// `dialect` must outlive this.
-    ServiceTimeLimit(const JobSchema& dialect, const Json& base_job,
-                     std::optional<Duration> timeout, Duration allowance)
-        : schema_(&dialect), base_limit_(dialect.time_limit(base_job)), timeout_(timeout),
+    ServiceTimeLimit(const JobSchema& schema, const Json& base_job, std::optional<Duration> timeout,
+                     Duration allowance)
+        : schema_(&schema), base_limit_(schema.time_limit(base_job)), timeout_(timeout),
           allowance_(allowance) {}
 
     /// Shortens the job's time limit. One that is already shorter stays.
     void apply_to(Json& job) const;
     /// Corrects the failure of a job that this deadline has ended. If its program had not yet run
     /// for the whole `timeout`, the job is lost, so that it runs again with a longer allowance.
-    void adjust_failure(const JobSnapshot& seen, JobStatus& status);
+    void adjust_failure(const JobSnapshot& snapshot, JobStatus& status);
 
 private:
     const JobSchema* schema_;

@@ -21,19 +21,19 @@ Json json_of(const std::string& yaml) {
 }
 
 const Credentials& no_credentials() {
-    static EventLoop reactor(1);
-    static const Credentials credentials(reactor, {});
+    static TaskScheduler scheduler(1);
+    static const Credentials credentials(scheduler, {});
     return credentials;
 }
 
-std::string outcome(const JobSnapshot& seen) {
-    if (seen.phase != Phase::ended) {
-        return seen.phase == Phase::queued ? "queued" : "running";
+std::string outcome(const JobSnapshot& snapshot) {
+    if (snapshot.phase != Phase::ended) {
+        return snapshot.phase == Phase::queued ? "queued" : "running";
     }
-    if (seen.no_capacity) {
+    if (snapshot.no_capacity) {
         return "waits";
     }
-    return std::string(seen.failure ? name_of(seen.failure->reason) : "success");
+    return std::string(snapshot.failure ? name_of(snapshot.failure->reason) : "success");
 }
 
 Spec spec_with(const std::string& objective) {
@@ -76,17 +76,17 @@ TEST_CASE("each ending of a CustomJob has its meaning") {
 }
 
 TEST_CASE("a program's own words do not pass for the service's") {
-    const std::string words = "exit code: 1. timeout, quota, preempted, CapacityError";
+    const std::string message = "exit code: 1. timeout, quota, preempted, CapacityError";
     const Json job =
-        json_of("{TrainingJobStatus: Failed, FailureReason: 'AlgorithmError: " + words +
+        json_of("{TrainingJobStatus: Failed, FailureReason: 'AlgorithmError: " + message +
                 "', properties: {status: Failed}}");
     CHECK(outcome(sagemaker::parse_snapshot(job, no_credentials(), noon)) == "exit_code");
-    const Json details = json_of("{error: {error: {code: UserError, message: '" + words + "'}}}");
+    const Json details = json_of("{error: {error: {code: UserError, message: '" + message + "'}}}");
     CHECK(outcome(azureml::parse_snapshot(job, details, no_credentials())) == "exit_code");
 }
 
 TEST_CASE("a training job's run time leaves out its download") {
-    const JobSnapshot seen = sagemaker::parse_snapshot(json_of(R"(
+    const JobSnapshot snapshot = sagemaker::parse_snapshot(json_of(R"(
 TrainingJobStatus: Completed
 TrainingStartTime: 100
 TrainingEndTime: 900
@@ -94,51 +94,52 @@ ResourceConfig: {InstanceType: ml.p4d.24xlarge, InstanceCount: 2}
 SecondaryStatusTransitions:
 - {Status: Downloading, StartTime: 100, EndTime: 400}
 - {Status: Training, StartTime: 400, EndTime: 850.5})"),
-                                                       no_credentials(), noon);
-    CHECK(seen.run_time == Duration(450'500ms));
-    CHECK(seen.gpus == 16);
+                                                           no_credentials(), noon);
+    CHECK(snapshot.run_time == Duration(450'500ms));
+    CHECK(snapshot.gpus == 16);
 }
 
 TEST_CASE("an interruption is never held against a trial") {
-    JobSnapshot seen;
-    seen.phase = Phase::running;
-    seen.started = noon;
+    JobSnapshot snapshot;
+    snapshot.phase = Phase::running;
+    snapshot.started = noon;
     JobRef job{"j", "1"};
     const Spec by_log = spec_with("regex: 'v: {number}'");
-    CHECK(to_job_status(by_log, job, seen, noon + 9s).elapsed == Duration(9s));
-    job.backend_state = to_job_status(by_log, job, seen, noon).backend_state;
+    CHECK(to_job_status(by_log, job, snapshot, noon + 9s).elapsed == Duration(9s));
+    job.backend_state = to_job_status(by_log, job, snapshot, noon).backend_state;
 
-    seen.phase = Phase::queued;
-    job.backend_state = to_job_status(by_log, job, seen, noon).backend_state;
-    seen.phase = Phase::running;
-    CHECK(to_job_status(by_log, job, seen, noon + 9s).elapsed == Duration(0s));
-    CHECK_FALSE(to_job_status(by_log, job, seen, noon + 9s).failure);
-    CHECK(has_caveat(to_job_status(by_log, job, seen, noon + 9s).caveats, Caveat::Kind::restarted));
+    snapshot.phase = Phase::queued;
+    job.backend_state = to_job_status(by_log, job, snapshot, noon).backend_state;
+    snapshot.phase = Phase::running;
+    CHECK(to_job_status(by_log, job, snapshot, noon + 9s).elapsed == Duration(0s));
+    CHECK_FALSE(to_job_status(by_log, job, snapshot, noon + 9s).failure);
+    CHECK(has_caveat(to_job_status(by_log, job, snapshot, noon + 9s).caveats,
+                     Caveat::Kind::restarted));
     for (const JobStatus& status :
-         {to_job_status(by_log, job, seen, noon + 2h),
-          to_job_status(spec_with("regex: '{number}', take: mean"), job, seen, noon),
-          to_job_status(spec_with("regex: '{number}', take: min"), job, seen, noon),
-          to_job_status(spec_with("exec: ./score"), job, seen, noon),
-          to_job_status(spec_with("source: duration"), job, seen, noon)}) {
+         {to_job_status(by_log, job, snapshot, noon + 2h),
+          to_job_status(spec_with("regex: '{number}', take: mean"), job, snapshot, noon),
+          to_job_status(spec_with("regex: '{number}', take: min"), job, snapshot, noon),
+          to_job_status(spec_with("exec: ./score"), job, snapshot, noon),
+          to_job_status(spec_with("source: duration"), job, snapshot, noon)}) {
         CHECK(status.failure.value_or(Failure{}).reason == FailureReason::lost);
     }
 }
 
 TEST_CASE("the service's deadline only shortens a limit, and makes room for a long download") {
-    const auto dialect = make_schema(Kind::sagemaker);
-    const auto limit_for = [&](const ServiceTimeLimit& deadline, Json job) {
-        deadline.apply_to(job);
-        return dialect->time_limit(job);
+    const auto schema = make_schema(Kind::sagemaker);
+    const auto limit_for = [&](const ServiceTimeLimit& time_limit, Json job) {
+        time_limit.apply_to(job);
+        return schema->time_limit(job);
     };
     const Json base = json_of("{StoppingCondition: {MaxRuntimeInSeconds: 36000}}");
-    ServiceTimeLimit deadline(*dialect, base, 1h, 10min);
-    CHECK(limit_for(deadline, base) == 70min);
-    CHECK(limit_for(deadline, json_of("{StoppingCondition: {MaxRuntimeInSeconds: 60}}")) == 1min);
-    CHECK(limit_for({*dialect, base, 48h, 10min}, Json::object()) == 24h);
-    CHECK(limit_for({*dialect, base, std::nullopt, 10min}, base) == 10h);
+    ServiceTimeLimit time_limit(*schema, base, 1h, 10min);
+    CHECK(limit_for(time_limit, base) == 70min);
+    CHECK(limit_for(time_limit, json_of("{StoppingCondition: {MaxRuntimeInSeconds: 60}}")) == 1min);
+    CHECK(limit_for({*schema, base, 48h, 10min}, Json::object()) == 24h);
+    CHECK(limit_for({*schema, base, std::nullopt, 10min}, base) == 10h);
 
     const auto reason_after = [&](int download, int limit) {
-        const JobSnapshot seen = sagemaker::parse_snapshot(
+        const JobSnapshot snapshot = sagemaker::parse_snapshot(
             json_of(fmt::format(R"(
 TrainingJobStatus: Stopped
 SecondaryStatus: MaxRuntimeExceeded
@@ -148,31 +149,31 @@ TrainingEndTime: {0}
 SecondaryStatusTransitions: [{{Status: {2}, StartTime: {1}}}])",
                                 limit, download, download < limit ? "Training" : "Downloading")),
             no_credentials(), noon);
-        JobStatus status = to_job_status(spec_with("source: duration"), {"j", "1"}, seen, noon);
-        deadline.adjust_failure(seen, status);
+        JobStatus status = to_job_status(spec_with("source: duration"), {"j", "1"}, snapshot, noon);
+        time_limit.adjust_failure(snapshot, status);
         return status.failure.value_or(Failure{}).reason;
     };
     CHECK(reason_after(300, 4200) == FailureReason::timeout);
     CHECK(reason_after(35'000, 36'000) == FailureReason::timeout);
-    CHECK(limit_for(deadline, base) == 70min);
+    CHECK(limit_for(time_limit, base) == 70min);
     CHECK(reason_after(1800, 4200) == FailureReason::lost);
-    CHECK(limit_for(deadline, base) == 3h);
+    CHECK(limit_for(time_limit, base) == 3h);
     CHECK(reason_after(4200, 4200) == FailureReason::lost);
 }
 
 TEST_CASE("a second attempt is noticed after a cursor, and none of it is read") {
     for (const AttemptMarkers& second : {AttemptMarkers{true, "7"}, AttemptMarkers{false, "8"}}) {
         std::string saved;
-        LogFetch pass;
-        pass.recent = LogFetch::RecentEntries::commit;
-        pass.stop_at_restart = true;
-        pass.sink = [&](const LogBytes& piece) { saved += piece.bytes; };
+        LogFetch fetch;
+        fetch.recent = LogFetch::RecentEntries::commit;
+        fetch.stop_at_restart = true;
+        fetch.sink = [&](const LogBytes& chunk) { saved += chunk.bytes; };
         for (const bool restarted : {false, true}) {
-            LogEntryReader reader(pass);
+            LogEntryReader reader(fetch);
             CHECK(reader.add(noon, std::string(start_marker_line) + "\nfirst", {true, "7"}));
             CHECK((!restarted || !reader.add(noon + 1s, "second", second)));
             reader.end_page();
-            CHECK(pass.restarted == restarted);
+            CHECK(fetch.restarted == restarted);
         }
         CHECK(saved == "first\n");
     }
@@ -211,10 +212,10 @@ TEST_CASE("each rank's log is found among a run's files") {
         for (const std::string& name : names) {
             files.member(name) = "url";
         }
-        LogFetch pass;
-        pass.rank = rank;
-        pass.ended = ended;
-        return azureml::log_path(files, pass);
+        LogFetch fetch;
+        fetch.rank = rank;
+        fetch.ended = ended;
+        return azureml::log_path(files, fetch);
     };
     const Strings ranks{"user_logs/std_log_process_10.txt", "user_logs/std_log_process_02.txt",
                         "user_logs/std_log_process_00.txt", "system_logs/std_log.txt"};
@@ -236,22 +237,22 @@ TEST_CASE("entries that arrive in any order within the grace are each read once,
         Random random(seed, 0);
         const auto up_to = [&](std::size_t most) { return Duration(random.below(most)); };
         std::vector<std::pair<Time, Time>> entries; // written, and visible
-        std::string whole;
+        std::string expected;
         for (Time time = noon; entries.size() < 60; time += up_to(700)) {
-            whole += fmt::format("{}\n", entries.size());
+            expected += fmt::format("{}\n", entries.size());
             entries.emplace_back(time, time + up_to(5000));
         }
         std::string saved;
         std::string cursor;
         const Time end = entries.back().first + grace;
         for (Time now = noon, last; last < end; last = now, now += up_to(4000)) {
-            LogFetch pass;
-            pass.grace = grace;
-            pass.recent =
+            LogFetch fetch;
+            fetch.grace = grace;
+            fetch.recent =
                 now >= end ? LogFetch::RecentEntries::commit : LogFetch::RecentEntries::skip;
-            pass.cursor = cursor;
-            pass.sink = [&](const LogBytes& piece) { saved += piece.bytes; };
-            LogEntryReader reader(pass);
+            fetch.cursor = cursor;
+            fetch.sink = [&](const LogBytes& chunk) { saved += chunk.bytes; };
+            LogEntryReader reader(fetch);
             reader.begin_page(now);
             for (std::size_t i = 0; i < entries.size(); ++i) {
                 const auto [written, visible] = entries[i];
@@ -264,9 +265,9 @@ TEST_CASE("entries that arrive in any order within the grace are each read once,
                 }
             }
             reader.end_page();
-            cursor = pass.cursor;
+            cursor = fetch.cursor;
         }
-        REQUIRE(saved == whole);
+        REQUIRE(saved == expected);
     }
 }
 
@@ -277,10 +278,10 @@ TEST_CASE("a log reads as it was printed") {
         CHECK(sagemaker::unescape_log_message(stored) == printed);
     }
     std::string saved;
-    LogFetch pass;
-    pass.recent = LogFetch::RecentEntries::provisional;
-    pass.sink = [&](const LogBytes& piece) { saved += piece.bytes; };
-    LogEntryReader reader(pass);
+    LogFetch fetch;
+    fetch.recent = LogFetch::RecentEntries::provisional;
+    fetch.sink = [&](const LogBytes& chunk) { saved += chunk.bytes; };
+    LogEntryReader reader(fetch);
     reader.begin_page(noon);
     // The last is from after the reading began, which a job that prints on must not prolong.
     CHECK_FALSE(vertex::read_entries(json_of(R"(entries:
@@ -290,7 +291,7 @@ TEST_CASE("a log reads as it was printed") {
                                      reader));
     reader.end_page();
     CHECK(saved == "a\n{\"message\": \"b\", \"loss\": [0.25, 1]}\n");
-    CHECK(pass.cursor == "1772362800999 1");
+    CHECK(fetch.cursor == "1772362800999 1");
 }
 
 TEST_CASE("a character that JSON escapes in two halves is read") {
@@ -298,8 +299,8 @@ TEST_CASE("a character that JSON escapes in two halves is read") {
 }
 
 TEST_CASE("a message has no credential in it") {
-    EventLoop reactor(1);
-    Credentials credentials(reactor, {});
+    TaskScheduler scheduler(1);
+    Credentials credentials(scheduler, {});
     credentials.add_secret("se/cr+et");
     CHECK(credentials.redact("a se/cr+et\n or se%2Fcr%2Bet") == "a *** or ***");
     CHECK(credentials.redact("https://h/f?sv=1&sig=abc%3D&se=2") == "https://h/f?sv=1***&se=2");
@@ -352,21 +353,21 @@ TEST_CASE("any description gives a job that can be finished twice, or an error")
     Random random(8, 0);
     mute_log(true);
     for (const auto& [kind, text] : seeds) {
-        const auto dialect = make_schema(kind);
+        const auto schema = make_schema(kind);
         int jobs = 0;
         for (int round = 0; round < 1500; ++round) {
             const std::string description = round == 0 ? text : mutated(random, text, pieces);
             CAPTURE(description);
             Json job;
             const std::string error = error_of([&] {
-                job = dialect->to_create_request(json_of(description), {});
-                dialect->set_processes(dialect->processes(job), job);
-                dialect->finalize("trial-7", job);
+                job = schema->to_create_request(json_of(description), {});
+                schema->set_processes(schema->processes(job), job);
+                schema->finalize("trial-7", job);
             });
             REQUIRE((round > 0 || error.empty()));
             if (error.empty()) {
                 Json again = job;
-                dialect->finalize("trial-7", again);
+                schema->finalize("trial-7", again);
                 REQUIRE(again.dump() == job.dump());
                 ++jobs;
             }

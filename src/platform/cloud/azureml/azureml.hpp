@@ -6,13 +6,13 @@ namespace ztune::cloud::azureml {
 
 constexpr std::string_view api_version = "?api-version=2024-04-01";
 
-std::unique_ptr<Service> connect(ServiceConfig site, std::string study_id);
+std::unique_ptr<Service> connect(ServiceConfig config, std::string study_id);
 
 Task<AccessToken> fetch_token(ApiClient& client);
 
 /// `/subscriptions/.../workspaces/NAME`, escaped for a URL or not.
-std::string workspace_path(const Json& place, bool escaped);
-std::string workspace_url(const ServiceConfig& site);
+std::string workspace_path(const Json& location, bool escaped);
+std::string workspace_url(const ServiceConfig& config);
 
 /// From `azureml:NAME`, `azureml:NAME:VERSION`, `azureml:NAME@LABEL` or `azureml:/a/whole/id`.
 /// `collection` is `computes`, say. Throws `Error`.
@@ -32,9 +32,9 @@ std::optional<Duration> parse_time_limit(const Json& job);
 JobSnapshot parse_snapshot(const Json& job, const Json& details, const Credentials& credentials);
 
 /// Whether the words of a refusal for lack of cores show that no wait would help.
-bool exceeds_total_quota(const std::string& words);
+bool exceeds_total_quota(const std::string& message);
 
 /// Of a run's `logFiles`, the path of the one that a pass reads, or empty.
-std::string log_path(const Json& files, const LogFetch& pass);
+std::string log_path(const Json& files, const LogFetch& fetch);
 
 } // namespace ztune::cloud::azureml

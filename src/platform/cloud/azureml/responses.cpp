@@ -25,42 +25,46 @@ std::int64_t count_ranks(const Json& properties) {
 
 /// The codes and messages of an error and of those inside it.
 std::string error_text(const Json& error) {
-    Strings words{error["code"].text(), error["message"].text()};
+    Strings parts{error["code"].text(), error["message"].text()};
     for (const Json* inner = &error["innerError"]; inner->is_object();
          inner = &(*inner)["innerError"]) {
-        words.push_back((*inner)["code"].text());
+        parts.push_back((*inner)["code"].text());
     }
     for (const Json& detail : error["details"].items()) {
-        words.push_back(error_text(detail));
+        parts.push_back(error_text(detail));
     }
-    std::erase(words, "");
-    return join(words, ": ");
+    std::erase(parts, "");
+    return join(parts, ": ");
 }
 
-Failure classify_failure(const Json& properties, const std::string& words, JobSnapshot& seen) {
+Failure classify_failure(const Json& properties, const std::string& message,
+                         JobSnapshot& snapshot) {
     const bool cancelled = properties["status"].text() == "Canceled";
     // The words go on with the program's own, which may say anything.
-    if (!cancelled && matches("(?i)exit(ed)? ?(with )?(status|code)", words)) {
-        return parse_crash(words);
+    if (!cancelled && matches("(?i)exit(ed)? ?(with )?(status|code)", message)) {
+        return parse_crash(message);
     }
-    if (matches("(?i)(vCPU|core)s? ?quota|QuotaReached", words)) {
-        seen.no_capacity = true;
-        seen.exceeds_quota = exceeds_total_quota(words);
-        return {seen.exceeds_quota ? FailureReason::cannot_start : FailureReason::lost, words};
+    if (matches("(?i)(vCPU|core)s? ?quota|QuotaReached", message)) {
+        snapshot.no_capacity = true;
+        snapshot.exceeds_quota = exceeds_total_quota(message);
+        return {snapshot.exceeds_quota ? FailureReason::cannot_start : FailureReason::lost,
+                message};
     }
-    if (matches("(?i)timed? ?out|run ?duration|time limit", words) || seen.reached_time_limit()) {
-        return seen.started ? time_limit_failure("limits.timeout")
-                            : Failure{FailureReason::cannot_start, words};
+    if (matches("(?i)timed? ?out|run ?duration|time limit", message) ||
+        snapshot.reached_time_limit()) {
+        return snapshot.started ? time_limit_failure("limits.timeout")
+                                : Failure{FailureReason::cannot_start, message};
     }
-    if (matches("(?i)pre-?empt|\\A(ServiceError|SystemError)", words)) {
-        return {FailureReason::lost, words};
+    if (matches("(?i)pre-?empt|\\A(ServiceError|SystemError)", message)) {
+        return {FailureReason::lost, message};
     }
     if (cancelled) {
         return external_cancel_failure();
     }
-    const Failure crash = parse_crash(words.empty() ? "the job failed" : words);
-    return seen.started || words.empty() ? crash
-                                         : Failure{FailureReason::cannot_start, crash.message};
+    const Failure crash = parse_crash(message.empty() ? "the job failed" : message);
+    return snapshot.started || message.empty()
+               ? crash
+               : Failure{FailureReason::cannot_start, crash.message};
 }
 
 std::int64_t trailing_number(const std::string& path) {
@@ -78,43 +82,45 @@ std::optional<Duration> parse_time_limit(const Json& job) {
 JobSnapshot parse_snapshot(const Json& job, const Json& details, const Credentials& credentials) {
     const Json& properties = job["properties"];
     const std::string& status = properties["status"].text();
-    JobSnapshot seen;
-    seen.ranks = count_ranks(properties);
-    seen.time_limit = parse_time_limit(job);
-    seen.interrupted = std::ranges::any_of(details["logFiles"].members(), [](const auto& file) {
+    JobSnapshot snapshot;
+    snapshot.ranks = count_ranks(properties);
+    snapshot.time_limit = parse_time_limit(job);
+    snapshot.interrupted = std::ranges::any_of(details["logFiles"].members(), [](const auto& file) {
         return file.key.starts_with("user_logs/retry_");
     });
-    seen.stalled = in_word_list(status, "NotResponding Paused");
+    snapshot.stalled = in_word_list(status, "NotResponding Paused");
     if (in_word_list(status, "NotStarted Starting Provisioning Preparing Queued")) {
-        seen.waiting = "Azure ML shows it as " + status;
-        return seen;
+        snapshot.waiting = "Azure ML shows it as " + status;
+        return snapshot;
     }
-    seen.started =
+    snapshot.started =
         parse_job_time(details["startTimeUtc"], properties["properties"]["StartTimeUtc"]);
     if (!in_word_list(status, "Completed Failed Canceled")) {
-        seen.phase = seen.started || in_word_list(status, "Running Finalizing") ? Phase::running
-                                                                                : Phase::queued;
-        return seen;
+        snapshot.phase = snapshot.started || in_word_list(status, "Running Finalizing")
+                             ? Phase::running
+                             : Phase::queued;
+        return snapshot;
     }
-    seen.phase = Phase::ended;
-    seen.finished = parse_job_time(details["endTimeUtc"], properties["properties"]["EndTimeUtc"]);
+    snapshot.phase = Phase::ended;
+    snapshot.finished =
+        parse_job_time(details["endTimeUtc"], properties["properties"]["EndTimeUtc"]);
     if (status != "Completed") {
-        std::string words = error_text(details["error"]["error"]);
+        std::string message = error_text(details["error"]["error"]);
         for (const Json& warning : details["warnings"].items()) {
-            words += status == "Canceled" ? " " + warning["message"].text() : "";
+            message += status == "Canceled" ? " " + warning["message"].text() : "";
         }
-        seen.failure = classify_failure(properties, credentials.redact(words), seen);
+        snapshot.failure = classify_failure(properties, credentials.redact(message), snapshot);
     }
-    return seen;
+    return snapshot;
 }
 
-bool exceeds_total_quota(const std::string& words) {
+bool exceeds_total_quota(const std::string& message) {
     const auto quota =
-        parse_integer(first_capture(R"((?i)(?:quota|limit) (?:of|is) (\d+))", words));
-    return quota && *quota < parse_integer(first_capture(R"(maps? to (\d+))", words)).value_or(1);
+        parse_integer(first_capture(R"((?i)(?:quota|limit) (?:of|is) (\d+))", message));
+    return quota && *quota < parse_integer(first_capture(R"(maps? to (\d+))", message)).value_or(1);
 }
 
-std::string log_path(const Json& files, const LogFetch& pass) {
+std::string log_path(const Json& files, const LogFetch& fetch) {
     // By rank. A later attempt's are in a folder of their own, and replace the earlier.
     std::map<std::int64_t, std::string> paths;
     for (const char* pattern : {R"(\Auser_logs/(.*/)?std_log[^/]*\.txt\z)",
@@ -123,19 +129,19 @@ std::string log_path(const Json& files, const LogFetch& pass) {
         for (const auto& [path, url] : files.members()) {
             if (!found && matches(pattern, path)) {
                 std::string& best = paths[trailing_number(replace_all(path, "70_", ""))];
-                const auto order = [](const std::string& one) {
-                    return std::pair(std::ranges::count(one, '/'), one);
+                const auto order = [](const std::string& item) {
+                    return std::pair(std::ranges::count(item, '/'), item);
                 };
                 best = order(path) > order(best) ? path : best;
             }
         }
     }
-    if (const auto own = paths.find(pass.rank); own != paths.end()) {
-        return own->second;
+    if (const auto exact = paths.find(fetch.rank); exact != paths.end()) {
+        return exact->second;
     }
     // A launcher may number its logs otherwise.
-    if (pass.ended && paths.size() > (pass.rank == 0 ? 0U : 1U)) {
-        return pass.rank == 0 ? paths.begin()->second : paths.rbegin()->second;
+    if (fetch.ended && paths.size() > (fetch.rank == 0 ? 0U : 1U)) {
+        return fetch.rank == 0 ? paths.begin()->second : paths.rbegin()->second;
     }
     return "";
 }

@@ -19,9 +19,9 @@ std::string make_cursor(const std::string& path, std::int64_t length, std::strin
 
 } // namespace
 
-std::string trusted_url(const ServiceConfig& site, const std::string& text, bool gets_token) {
+std::string trusted_url(const ServiceConfig& config, const std::string& text, bool gets_token) {
     const Url url = parse_url(text).value_or(Url{});
-    const std::string& endpoint = site.endpoint;
+    const std::string& endpoint = config.endpoint;
     if (!endpoint.empty() && !url.host.empty()) {
         const std::size_t path = text.find_first_of("/?", url.scheme.size() + 3);
         return text.starts_with(endpoint + "/")
@@ -38,20 +38,20 @@ std::string trusted_url(const ServiceConfig& site, const std::string& text, bool
     return text;
 }
 
-Task<> RunHistory::read_log(LogFetch& pass) {
-    pass.start_time = client_->now();
-    for (int stale = 1;; ++stale) {
-        const Json details = co_await get_details(pass.id, pass.priority);
-        const std::string path = log_path(details["logFiles"], pass);
+Task<> RunHistory::read_log(LogFetch& fetch) {
+    fetch.start_time = client_->now();
+    for (int attempt = 1;; ++attempt) {
+        const Json details = co_await get_details(fetch.id, fetch.priority);
+        const std::string path = log_path(details["logFiles"], fetch);
         if (path.empty()) {
             co_return;
         }
         try {
-            co_await download(path, details["logFiles"][path].text(), pass);
+            co_await download(path, details["logFiles"][path].text(), fetch);
             co_return;
-        } catch (const ApiError& refusal) {
+        } catch (const ApiError& error) {
             // A signed URL expires.
-            if (refusal.is_transient() || stale == max_expired_urls) {
+            if (error.is_transient() || attempt == max_expired_urls) {
                 throw;
             }
         }
@@ -62,20 +62,20 @@ Task<> RunHistory::check_access() {
     const std::string& id = client_->config.base_id;
     const Json details = co_await get_details(id, RequestPriority::normal);
     if (const auto& files = details["logFiles"].members(); !files.empty()) {
-        const ApiResponse answer =
+        const ApiResponse response =
             co_await get_byte_range(files[0].value.text(), 0, 1, RequestPriority::normal);
-        if (answer.status != 404 && answer.status != 416) {
-            answer.throw_if_failed();
+        if (response.status != 404 && response.status != 416) {
+            response.throw_if_failed();
         }
     }
 }
 
-Task<Json> RunHistory::get_details(const std::string& id, RequestPriority urgency) {
-    if (const auto turn = co_await discovery_mutex_.lock(); url_.empty()) {
-        ApiRequest own("read the workspace", "GET",
-                       workspace_url(client_->config) + std::string(api_version), *reads_,
-                       RequestPriority::normal);
-        const ApiResponse workspace = co_await client_->send(std::move(own));
+Task<Json> RunHistory::get_details(const std::string& id, RequestPriority priority) {
+    if (const auto guard = co_await discovery_mutex_.lock(); url_.empty()) {
+        ApiRequest workspace_call("read the workspace", "GET",
+                                  workspace_url(client_->config) + std::string(api_version),
+                                  *reads_, RequestPriority::normal);
+        const ApiResponse workspace = co_await client_->send(std::move(workspace_call));
         ApiRequest call("find the run history", "GET",
                         trusted_url(client_->config,
                                     workspace.json()["properties"]["discoveryUrl"].text(), true),
@@ -88,45 +88,45 @@ Task<Json> RunHistory::get_details(const std::string& id, RequestPriority urgenc
     ApiRequest call("read the run history", "GET",
                     fmt::format("{}/history/v1.0{}/runs/{}/details", url_,
                                 workspace_path(client_->config.location, true), url_escape(id)),
-                    client_->default_limiter, urgency);
-    const ApiResponse answer = co_await client_->send(std::move(call));
-    co_return answer.status == 404 ? Json() : answer.json();
+                    client_->default_limiter, priority);
+    const ApiResponse response = co_await client_->send(std::move(call));
+    co_return response.status == 404 ? Json() : response.json();
 }
 
 Task<ApiResponse> RunHistory::get_byte_range(const std::string& signed_url, std::int64_t from,
-                                             std::int64_t count, RequestPriority urgency) {
+                                             std::int64_t count, RequestPriority priority) {
     ApiRequest call("read a log in the workspace's storage account", "GET",
-                    trusted_url(client_->config, signed_url, false), blobs_, urgency);
+                    trusted_url(client_->config, signed_url, false), blobs_, priority);
     call.anonymous = true;
     call.http.headers.push_back(fmt::format("Range: bytes={}-{}", from, from + count - 1));
     return client_->send(std::move(call));
 }
 
 Task<> RunHistory::download(const std::string& path, const std::string& signed_url,
-                            LogFetch& pass) {
+                            LogFetch& fetch) {
     for (bool more = true; more;) {
         const std::int64_t length =
-            parse_integer(pass.cursor.substr(0, pass.cursor.find(' '))).value_or(0);
+            parse_integer(fetch.cursor.substr(0, fetch.cursor.find(' '))).value_or(0);
         std::int64_t from = std::max<std::int64_t>(length - cursor_overlap, 0);
-        const ApiResponse answer =
-            co_await get_byte_range(signed_url, from, log_chunk_size, pass.priority);
-        if (answer.status == 404) {
+        const ApiResponse response =
+            co_await get_byte_range(signed_url, from, log_chunk_size, fetch.priority);
+        if (response.status == 404) {
             co_return;
         }
-        if (answer.status != 416) {
-            answer.throw_if_failed();
+        if (response.status != 416) {
+            response.throw_if_failed();
         }
-        from = answer.status == 200 ? 0 : from;
-        more = answer.status == 206 && std::ssize(answer.body) == log_chunk_size;
+        from = response.status == 200 ? 0 : from;
+        more = response.status == 206 && std::ssize(response.body) == log_chunk_size;
         const auto known = static_cast<std::size_t>(length - from);
-        const std::string_view body = answer.body;
+        const std::string_view body = response.body;
         if (length > 0 && (body.size() < known ||
-                           make_cursor(path, length, body.substr(0, known)) != pass.cursor)) {
-            pass.emit("", "", true);
+                           make_cursor(path, length, body.substr(0, known)) != fetch.cursor)) {
+            fetch.emit("", "", true);
             more = true;
         } else {
-            pass.emit(std::string(body.substr(known)),
-                      make_cursor(path, from + std::ssize(body), body));
+            fetch.emit(std::string(body.substr(known)),
+                       make_cursor(path, from + std::ssize(body), body));
         }
     }
 }

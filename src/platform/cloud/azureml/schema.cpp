@@ -12,7 +12,7 @@ constexpr std::string_view azureml_copied_keys =
 
 /// The service leaves no field out, and writes null instead.
 void drop_nulls(Json& json) {
-    std::erase_if(json.members(), [](const Json::Member& one) { return one.value.is_null(); });
+    std::erase_if(json.members(), [](const Json::Member& item) { return item.value.is_null(); });
     std::ranges::for_each(json.members(), drop_nulls, &Json::Member::value);
 }
 
@@ -35,26 +35,26 @@ void check_stays_one_word(const std::string& command, const std::string& name,
 
 class AzureMlSchema : public JobSchema {
 public:
-    [[nodiscard]] std::string resource_name(const Json& described) const override {
-        return described.has("id") ? described["id"].text()
-                                   : described["properties"]["computeId"].text();
+    [[nodiscard]] std::string resource_name(const Json& description) const override {
+        return description.has("id") ? description["id"].text()
+                                     : description["properties"]["computeId"].text();
     }
 
-    [[nodiscard]] std::string display_name(const Json& described) const override {
-        return described["name"].text();
+    [[nodiscard]] std::string display_name(const Json& description) const override {
+        return description["name"].text();
     }
 
-    [[nodiscard]] Json to_create_request(const Json& described, const Json& place) const override {
-        const bool from_cli = !described["properties"].has("jobType");
+    [[nodiscard]] Json to_create_request(const Json& description,
+                                         const Json& location) const override {
+        const bool from_cli = !description["properties"].has("jobType");
         const std::string& type =
-            (from_cli ? described["type"] : described["properties"]["jobType"]).text();
+            (from_cli ? description["type"] : description["properties"]["jobType"]).text();
         if (!type.empty() && lower(type) != "command") {
             fail("it is a {} job, and ztune tunes only command jobs", lower(excerpt(type, 40)));
         }
-        Json properties =
-            from_cli
-                ? azureml::properties_from_cli(described, azureml::workspace_path(place, false))
-                : select_keys(described["properties"], azureml_copied_keys);
+        Json properties = from_cli ? azureml::properties_from_cli(
+                                         description, azureml::workspace_path(location, false))
+                                   : select_keys(description["properties"], azureml_copied_keys);
         drop_nulls(properties);
         // The stable API has no other queue setting, and spells a missing tier as `Null`.
         const std::string tier = properties["queueSettings"]["jobTier"].text();
@@ -123,18 +123,18 @@ public:
         if (trim(command.text()).empty()) {
             fail("the job has no /properties/command, which is one text");
         }
-        ProcessSpec slot;
-        slot.label = "the job's command";
-        slot.is_script = true;
-        slot.command = {command.text()};
-        slot.env = env_from_map(job["properties"], "environmentVariables");
-        return {slot};
+        ProcessSpec process;
+        process.label = "the job's command";
+        process.is_script = true;
+        process.command = {command.text()};
+        process.env = env_from_map(job["properties"], "environmentVariables");
+        return {process};
     }
 
-    void set_processes(const std::vector<ProcessSpec>& slots, Json& job) const override {
+    void set_processes(const std::vector<ProcessSpec>& specs, Json& job) const override {
         Json& properties = job.member("properties");
-        properties.member("command") = slots.at(0).command.at(0);
-        set_or_erase(properties, "environmentVariables", env_to_map(slots.at(0).env));
+        properties.member("command") = specs.at(0).command.at(0);
+        set_or_erase(properties, "environmentVariables", env_to_map(specs.at(0).env));
     }
 
     void normalize_patched(const BaseJob& base, Json& job) const override {
@@ -176,7 +176,7 @@ public:
             fail("the job has no environment");
         }
         for (auto& [key, part] : properties.members()) {
-            for (auto& [own_name, entry] : part.members()) {
+            for (auto& [entry_name, entry] : part.members()) {
                 if (key == "inputs" && !entry.has("jobInputType")) {
                     const Json value = entry.is_object() ? entry["value"] : entry;
                     entry = Json::object({{"jobInputType", "literal"}, {"value", value}});

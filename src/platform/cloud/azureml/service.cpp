@@ -8,8 +8,8 @@ namespace {
 
 class AzureMlService : public Service {
 public:
-    AzureMlService(ServiceConfig site, std::string study_id)
-        : Service(Kind::azureml, std::move(site), fetch_token, std::move(study_id)),
+    AzureMlService(ServiceConfig config, std::string study_id)
+        : Service(Kind::azureml, std::move(config), fetch_token, std::move(study_id)),
           workspace_(workspace_url(client.config)) {}
 
     RateLimiter& create_limiter() override { return writes_; }
@@ -27,14 +27,14 @@ public:
                             RequestPriority::normal);
             call.set_json_body(body);
             call.http.at_most_once = call.has_permit = true;
-            const ApiResponse answer = co_await client.send(std::move(call));
-            if (answer.fault && answer.fault->kind == Fault::Kind::over_quota &&
-                exceeds_total_quota(answer.message)) {
-                throw ApiError(Fault::Kind::rejected, answer.fault->message);
+            const ApiResponse response = co_await client.send(std::move(call));
+            if (response.fault && response.fault->kind == Fault::Kind::over_quota &&
+                exceeds_total_quota(response.message)) {
+                throw ApiError(Fault::Kind::rejected, response.fault->message);
             }
-            if (!has(answer.codes, "JobPropertyImmutable") &&
-                !contains(answer.message, "already exists")) {
-                answer.throw_if_failed();
+            if (!has(response.codes, "JobPropertyImmutable") &&
+                !contains(response.message, "already exists")) {
+                response.throw_if_failed();
                 co_return id;
             }
             existing = co_await describe(id);
@@ -83,36 +83,38 @@ public:
     }
 
     Task<std::optional<JobSnapshot>> get_snapshot(const std::string& id,
-                                                  RequestPriority urgency) override {
-        const Json job = co_await get(id, urgency);
+                                                  RequestPriority priority) override {
+        const Json job = co_await get(id, priority);
         if (job.is_null()) {
             co_return std::nullopt;
         }
-        JobSnapshot seen = parse_snapshot(job, {}, client.credentials);
-        if (seen.phase == Phase::ended || (seen.phase == Phase::running && !seen.started)) {
+        JobSnapshot snapshot = parse_snapshot(job, {}, client.credentials);
+        if (snapshot.phase == Phase::ended ||
+            (snapshot.phase == Phase::running && !snapshot.started)) {
             try {
                 const Json details = co_await history_.get_details(id, RequestPriority::normal);
-                seen = parse_snapshot(job, details, client.credentials);
-            } catch (const ApiError& refusal) {
+                snapshot = parse_snapshot(job, details, client.credentials);
+            } catch (const ApiError& error) {
                 // Its log will meet the same refusal, but jobs can still be cancelled.
-                if (refusal.is_transient() || refusal.kind == Fault::Kind::credentials) {
+                if (error.is_transient() || error.kind == Fault::Kind::credentials) {
                     throw;
                 }
             }
         }
         const Json& resources = job["properties"]["resources"];
-        const int each = co_await gpus_per_machine(job["properties"]["computeId"].text(),
-                                                   resources["instanceType"].text());
-        seen.gpus = each * static_cast<int>(std::clamp<std::int64_t>(
+        const int machine_gpus = co_await gpus_per_machine(job["properties"]["computeId"].text(),
+                                                           resources["instanceType"].text());
+        snapshot.gpus =
+            machine_gpus * static_cast<int>(std::clamp<std::int64_t>(
                                resources["instanceCount"].integer().value_or(1), 1, max_machines));
-        co_return seen;
+        co_return snapshot;
     }
 
     Task<> cancel(const std::string& id) override {
         ApiRequest call("cancel the job " + id, "POST", job_url(id, "/cancel"), writes_,
                         RequestPriority::high);
-        const ApiResponse answer = co_await client.send(std::move(call));
-        answer.throw_unless_rejected();
+        const ApiResponse response = co_await client.send(std::move(call));
+        response.throw_unless_rejected();
     }
 
     Task<std::vector<ActiveJob>> active_jobs(const OrphanQuery& /*query*/) override {
@@ -121,8 +123,8 @@ public:
         std::vector<ActiveJob> active;
         for (int pages = 0; pages < max_job_pages && !url.empty(); ++pages) {
             ApiRequest call("list jobs", "GET", url, reads_, RequestPriority::normal);
-            const ApiResponse answer = co_await client.send(std::move(call));
-            const Json page = answer.json();
+            const ApiResponse response = co_await client.send(std::move(call));
+            const Json page = response.json();
             for (const Json& job : page["value"].items()) {
                 if (parse_snapshot(job, {}, client.credentials).phase != Phase::ended) {
                     active.push_back({job["name"].text(), job["properties"]["tags"]});
@@ -135,7 +137,7 @@ public:
         co_return active;
     }
 
-    Task<> read_log(LogFetch& pass) override { return history_.read_log(pass); }
+    Task<> read_log(LogFetch& fetch) override { return history_.read_log(fetch); }
     Task<> check_access() override { return history_.check_access(); }
 
 private:
@@ -168,16 +170,16 @@ private:
         }
     }
 
-    Task<Json> get(const std::string& id, RequestPriority urgency) {
-        ApiRequest call("read the job " + id, "GET", job_url(id), reads_, urgency);
-        const ApiResponse answer = co_await client.send(std::move(call));
+    Task<Json> get(const std::string& id, RequestPriority priority) {
+        ApiRequest call("read the job " + id, "GET", job_url(id), reads_, priority);
+        const ApiResponse response = co_await client.send(std::move(call));
         // A workspace that is not there says nothing of its jobs.
         const bool missing =
-            answer.status == 404 && !answer.codes.empty() &&
+            response.status == 404 && !response.codes.empty() &&
             !matches("ResourceGroupNotFound|SubscriptionNotFound|ParentResourceNotFound",
-                     join(answer.codes, " ")) &&
-            !matches("(?i)workspaces/[^/']+' under resource group", answer.message);
-        co_return missing ? Json() : answer.json();
+                     join(response.codes, " ")) &&
+            !matches("(?i)workspaces/[^/']+' under resource group", response.message);
+        co_return missing ? Json() : response.json();
     }
 
     /// `asset` is the resource id of an environment, a data asset or a model.
@@ -188,8 +190,8 @@ private:
                                     client.config.base_url("management.azure.com"), asset,
                                     api_version),
                         reads_, RequestPriority::normal);
-        const ApiResponse answer = co_await client.send(std::move(call));
-        const std::string newest = answer.json().at("/value/0/name").text();
+        const ApiResponse response = co_await client.send(std::move(call));
+        const std::string newest = response.json().at("/value/0/name").text();
         if (newest.empty()) {
             throw ApiError(Fault::Kind::rejected,
                            fmt::format("Azure ML has no version of {0}, which the job names as "
@@ -205,16 +207,17 @@ private:
         if (azure_gpu_count(size) > 0 || name.empty()) {
             co_return azure_gpu_count(size);
         }
-        if (const auto turn = co_await sizes_mutex_.lock(); !vm_sizes_.contains(name)) {
+        if (const auto guard = co_await sizes_mutex_.lock(); !vm_sizes_.contains(name)) {
             ApiRequest call(
                 "read the compute " + name, "GET",
                 fmt::format("{}/computes/{}{}", workspace_, url_escape(name), api_version), reads_,
                 RequestPriority::normal);
-            const ApiResponse answer = co_await client.send(std::move(call));
-            if (answer.fault && answer.fault->is_transient()) {
-                answer.throw_if_failed();
+            const ApiResponse response = co_await client.send(std::move(call));
+            if (response.fault && response.fault->is_transient()) {
+                response.throw_if_failed();
             }
-            vm_sizes_[name] = json_or_null(answer.body).at("/properties/properties/vmSize").text();
+            vm_sizes_[name] =
+                json_or_null(response.body).at("/properties/properties/vmSize").text();
         }
         co_return azure_gpu_count(vm_sizes_[name]);
     }
@@ -224,28 +227,28 @@ private:
     /// Of the machines of each compute target.
     std::map<std::string, std::string> vm_sizes_;
     // Resource Manager's buckets hold 250 reads and 200 writes, and a second adds 25 and 10.
-    RateLimiter reads_{client.loop, 20, 100};
-    RateLimiter writes_{client.loop, 8, 50};
-    AsyncMutex sizes_mutex_{client.loop};
+    RateLimiter reads_{client.scheduler, 20, 100};
+    RateLimiter writes_{client.scheduler, 8, 50};
+    AsyncMutex sizes_mutex_{client.scheduler};
     RunHistory history_{client, reads_};
 };
 
 } // namespace
 
-std::string workspace_path(const Json& place, bool escaped) {
-    const std::string& group = place["resource_group"].text();
+std::string workspace_path(const Json& location, bool escaped) {
+    const std::string& group = location["resource_group"].text();
     return fmt::format("/subscriptions/{}/resourceGroups/{}/providers/"
                        "Microsoft.MachineLearningServices/workspaces/{}",
-                       place["subscription"].text(), escaped ? url_escape(group) : group,
-                       place["workspace"].text());
+                       location["subscription"].text(), escaped ? url_escape(group) : group,
+                       location["workspace"].text());
 }
 
-std::string workspace_url(const ServiceConfig& site) {
-    return site.base_url("management.azure.com") + workspace_path(site.location, true);
+std::string workspace_url(const ServiceConfig& config) {
+    return config.base_url("management.azure.com") + workspace_path(config.location, true);
 }
 
-std::unique_ptr<Service> connect(ServiceConfig site, std::string study_id) {
-    return std::make_unique<AzureMlService>(std::move(site), std::move(study_id));
+std::unique_ptr<Service> connect(ServiceConfig config, std::string study_id) {
+    return std::make_unique<AzureMlService>(std::move(config), std::move(study_id));
 }
 
 } // namespace ztune::cloud::azureml

@@ -15,9 +15,9 @@ std::optional<Time> parse_epoch_time(const Json& json) {
     return Time(std::chrono::round<Duration>(std::chrono::duration<double>(seconds)));
 }
 
-void count_machines(const Json& resources, JobSnapshot& seen) {
+void count_machines(const Json& resources, JobSnapshot& snapshot) {
     const auto& groups = resources["InstanceGroups"].items();
-    seen.ranks = 0;
+    snapshot.ranks = 0;
     for (const Json& group : groups.empty() ? std::vector{resources} : groups) {
         const auto count_of = [&](const char* key) { return group[key].integer().value_or(0); };
         const std::int64_t count = std::clamp<std::int64_t>(
@@ -25,32 +25,34 @@ void count_machines(const Json& resources, JobSnapshot& seen) {
             max_machines);
         const Json& type =
             group[group.has("SelectedInstanceType") ? "SelectedInstanceType" : "InstanceType"];
-        seen.ranks += count;
-        seen.gpus += static_cast<int>(count) * aws_gpu_count(type.text());
+        snapshot.ranks += count;
+        snapshot.gpus += static_cast<int>(count) * aws_gpu_count(type.text());
     }
 }
 
 /// Its start comes before its data and image are fetched, which is no part of its program's time.
-void read_transitions(const Json& job, Time now, JobSnapshot& seen) {
+void read_transitions(const Json& job, Time now, JobSnapshot& snapshot) {
     for (const Json& step : job["SecondaryStatusTransitions"].items()) {
         const std::string& status = step["Status"].text();
         const auto start = parse_epoch_time(step["StartTime"]);
-        seen.interrupted = seen.interrupted || in_word_list(status, "Interrupted Restarting");
+        snapshot.interrupted =
+            snapshot.interrupted || in_word_list(status, "Interrupted Restarting");
         // A retry of the service's own goes back to `Starting`.
-        seen.interrupted =
-            seen.interrupted || (seen.run_time && in_word_list(status, "Starting Downloading"));
+        snapshot.interrupted = snapshot.interrupted ||
+                               (snapshot.run_time && in_word_list(status, "Starting Downloading"));
         if (status == "Training" && start) {
             const Time end =
-                parse_epoch_time(step["EndTime"]).value_or(seen.finished.value_or(now));
-            seen.run_time = seen.run_time.value_or(Duration()) + std::max(end - *start, Duration());
+                parse_epoch_time(step["EndTime"]).value_or(snapshot.finished.value_or(now));
+            snapshot.run_time =
+                snapshot.run_time.value_or(Duration()) + std::max(end - *start, Duration());
         }
-        seen.waiting = step["StatusMessage"].text();
+        snapshot.waiting = step["StatusMessage"].text();
     }
-    seen.interrupted =
-        seen.interrupted || in_word_list(job["SecondaryStatus"].text(), "Interrupted Restarting");
+    snapshot.interrupted = snapshot.interrupted ||
+                           in_word_list(job["SecondaryStatus"].text(), "Interrupted Restarting");
 }
 
-Failure classify_failure(const Json& job, const std::string& words, const JobSnapshot& seen) {
+Failure classify_failure(const Json& job, const std::string& message, const JobSnapshot& snapshot) {
     const std::string& secondary = job["SecondaryStatus"].text();
     if (secondary == "MaxRuntimeExceeded") {
         return time_limit_failure("StoppingCondition.MaxRuntimeInSeconds");
@@ -62,12 +64,12 @@ Failure classify_failure(const Json& job, const std::string& words, const JobSna
     if (job["TrainingJobStatus"].text() != "Failed") {
         return external_cancel_failure();
     }
-    if (matches("\\A(CapacityError|InternalServerError)", words)) {
-        return {FailureReason::lost, words};
+    if (matches("\\A(CapacityError|InternalServerError)", message)) {
+        return {FailureReason::lost, message};
     }
-    const Failure crash = parse_crash(words.empty() ? "the job failed" : words);
-    const bool ran = seen.run_time || words.starts_with("AlgorithmError") ||
-                     (seen.started && !job.has("SecondaryStatusTransitions"));
+    const Failure crash = parse_crash(message.empty() ? "the job failed" : message);
+    const bool ran = snapshot.run_time || message.starts_with("AlgorithmError") ||
+                     (snapshot.started && !job.has("SecondaryStatusTransitions"));
     return ran || crash.reason == FailureReason::oom
                ? crash
                : Failure{FailureReason::cannot_start, crash.message};
@@ -81,37 +83,39 @@ std::optional<Duration> parse_time_limit(const Json& job) {
 
 JobSnapshot parse_snapshot(const Json& job, const Credentials& credentials, Time now) {
     const std::string& status = job["TrainingJobStatus"].text();
-    JobSnapshot seen;
-    count_machines(job["ResourceConfig"], seen);
-    seen.created = parse_epoch_time(job["CreationTime"]);
-    seen.started = parse_epoch_time(job["TrainingStartTime"]);
-    seen.time_limit = parse_time_limit(job);
+    JobSnapshot snapshot;
+    count_machines(job["ResourceConfig"], snapshot);
+    snapshot.created = parse_epoch_time(job["CreationTime"]);
+    snapshot.started = parse_epoch_time(job["TrainingStartTime"]);
+    snapshot.time_limit = parse_time_limit(job);
     if (in_word_list(status, "Completed Failed Stopped Deleting")) {
-        seen.phase = Phase::ended;
-        seen.finished = parse_epoch_time(
+        snapshot.phase = Phase::ended;
+        snapshot.finished = parse_epoch_time(
             job[job.has("TrainingEndTime") ? "TrainingEndTime" : "LastModifiedTime"]);
     }
-    read_transitions(job, now, seen);
-    seen.waiting = credentials.redact(seen.waiting);
-    if (seen.phase != Phase::ended) {
-        const bool prepares =
+    read_transitions(job, now, snapshot);
+    snapshot.waiting = credentials.redact(snapshot.waiting);
+    if (snapshot.phase != Phase::ended) {
+        const bool is_preparing =
             in_word_list(job["SecondaryStatus"].text(),
                          "Pending Starting LaunchingMLInstances PreparingTrainingStack "
                          "Downloading DownloadingTrainingImage");
-        seen.phase = seen.run_time || (seen.started && !prepares) ? Phase::running : Phase::queued;
+        snapshot.phase = snapshot.run_time || (snapshot.started && !is_preparing) ? Phase::running
+                                                                                  : Phase::queued;
     } else if (status != "Completed") {
-        seen.failure = classify_failure(job, credentials.redact(job["FailureReason"].text()), seen);
-        if (!seen.run_time && job["SecondaryStatus"].text() == "MaxRuntimeExceeded" &&
+        snapshot.failure =
+            classify_failure(job, credentials.redact(job["FailureReason"].text()), snapshot);
+        if (!snapshot.run_time && job["SecondaryStatus"].text() == "MaxRuntimeExceeded" &&
             job.has("SecondaryStatusTransitions")) {
-            seen.run_time = Duration::zero(); // The download took all of its time.
+            snapshot.run_time = Duration::zero(); // The download took all of its time.
         }
     }
-    return seen;
+    return snapshot;
 }
 
-bool exceeds_total_quota(const std::string& words) {
-    const auto limit = parse_integer(first_capture(R"(' is (\d+) )", words));
-    return limit && *limit < parse_integer(first_capture(R"(delta of (\d+))", words)).value_or(1);
+bool exceeds_total_quota(const std::string& message) {
+    const auto limit = parse_integer(first_capture(R"(' is (\d+) )", message));
+    return limit && *limit < parse_integer(first_capture(R"(delta of (\d+))", message)).value_or(1);
 }
 
 std::string unescape_log_message(std::string_view message) {
@@ -134,11 +138,11 @@ std::string unescape_log_message(std::string_view message) {
 
 Strings streams_for_rank(const Strings& streams, const std::string& job, std::int64_t rank) {
     const std::string prefix = fmt::format("{}/algo-{}-", job, rank + 1);
-    Strings own = streams;
-    std::erase_if(own, [&](const std::string& name) { return !name.starts_with(prefix); });
-    std::ranges::sort(own, {},
+    Strings matching = streams;
+    std::erase_if(matching, [&](const std::string& name) { return !name.starts_with(prefix); });
+    std::ranges::sort(matching, {},
                       [](const std::string& name) { return std::pair(name.size(), name); });
-    return own;
+    return matching;
 }
 
 } // namespace ztune::cloud::sagemaker

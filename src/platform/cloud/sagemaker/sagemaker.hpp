@@ -4,7 +4,7 @@
 
 namespace ztune::cloud::sagemaker {
 
-std::unique_ptr<Service> connect(ServiceConfig site, std::string study_id);
+std::unique_ptr<Service> connect(ServiceConfig config, std::string study_id);
 
 Task<AccessToken> fetch_token(ApiClient& client);
 
@@ -15,7 +15,7 @@ std::optional<Duration> parse_time_limit(const Json& job);
 JobSnapshot parse_snapshot(const Json& job, const Credentials& credentials, Time now);
 
 /// Whether the words of a `ResourceLimitExceeded` show that no wait would help.
-bool exceeds_total_quota(const std::string& words);
+bool exceeds_total_quota(const std::string& message);
 
 /// SageMaker spells a log's tabs, returns, backspaces and escapes as `#011` and the like.
 std::string unescape_log_message(std::string_view message);

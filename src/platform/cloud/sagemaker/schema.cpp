@@ -17,15 +17,15 @@ constexpr std::string_view warm_pool_pointer = "/ResourceConfig/KeepAlivePeriodI
 constexpr std::size_t max_entries = 100;
 constexpr std::size_t max_user_tags = 46;
 
-void check_string_limits(const Json& parent, std::string_view key, std::ptrdiff_t longest) {
+void check_string_limits(const Json& parent, std::string_view key, std::ptrdiff_t max_length) {
     const Json& entries = parent[key];
     if (entries.items().size() + entries.members().size() > max_entries) {
         fail("{} has more than the {} entries that SageMaker takes", key, max_entries);
     }
     const auto check = [&](const std::string& what, const Json& value) {
         const auto length = std::ranges::count_if(value.text(), std::not_fn(is_utf8_continuation));
-        if (length > longest) {
-            fail("{} has {} characters, and SageMaker takes {}", what, length, longest);
+        if (length > max_length) {
+            fail("{} has {} characters, and SageMaker takes {}", what, length, max_length);
         }
         if (key != "Environment" && contains_any(value.text(), "\r\n")) {
             fail("{} has a line break, which SageMaker takes only in a variable", what);
@@ -47,17 +47,17 @@ std::optional<std::string> unquote_hyperparameter(const Json& value) {
 
 class SageMakerSchema : public JobSchema {
 public:
-    [[nodiscard]] std::string resource_name(const Json& described) const override {
-        return described["TrainingJobArn"].text();
+    [[nodiscard]] std::string resource_name(const Json& description) const override {
+        return description["TrainingJobArn"].text();
     }
 
-    [[nodiscard]] std::string display_name(const Json& described) const override {
-        return described["TrainingJobName"].text();
+    [[nodiscard]] std::string display_name(const Json& description) const override {
+        return description["TrainingJobName"].text();
     }
 
-    [[nodiscard]] Json to_create_request(const Json& described,
-                                         const Json& /*place*/) const override {
-        Json job = select_keys(described, sagemaker_copied_keys);
+    [[nodiscard]] Json to_create_request(const Json& description,
+                                         const Json& /*location*/) const override {
+        Json job = select_keys(description, sagemaker_copied_keys);
         if (!job.has("RoleArn")) {
             fail("it is no training job, as it has no RoleArn; save what 'aws sagemaker "
                  "describe-training-job' prints");
@@ -146,27 +146,29 @@ public:
     }
 
     [[nodiscard]] std::vector<ProcessSpec> processes(const Json& job) const override {
-        ProcessSpec slot;
-        slot.label = "the training job";
-        slot.command = string_list_at(job["AlgorithmSpecification"], "ContainerEntrypoint");
-        slot.args = string_list_at(job["AlgorithmSpecification"], "ContainerArguments");
-        slot.env = env_from_map(job, "Environment");
-        return {slot};
+        ProcessSpec process;
+        process.label = "the training job";
+        process.command = string_list_at(job["AlgorithmSpecification"], "ContainerEntrypoint");
+        process.args = string_list_at(job["AlgorithmSpecification"], "ContainerArguments");
+        process.env = env_from_map(job, "Environment");
+        return {process};
     }
 
     void set_processes(const std::vector<ProcessSpec>& patched, Json& job) const override {
-        const ProcessSpec& slot = patched.at(0);
+        const ProcessSpec& process = patched.at(0);
         if (job["AlgorithmSpecification"].is_object()) {
-            set_or_erase(job.member("AlgorithmSpecification"), "ContainerEntrypoint", slot.command);
-            set_or_erase(job.member("AlgorithmSpecification"), "ContainerArguments", slot.args);
+            set_or_erase(job.member("AlgorithmSpecification"), "ContainerEntrypoint",
+                         process.command);
+            set_or_erase(job.member("AlgorithmSpecification"), "ContainerArguments", process.args);
         }
-        set_or_erase(job, "Environment", env_to_map(slot.env));
+        set_or_erase(job, "Environment", env_to_map(process.env));
     }
 
     void normalize_patched(const BaseJob& base, Json& job) const override {
-        for (const auto& [name, own] : base.job["HyperParameters"].members()) {
+        for (const auto& [name, base_value] : base.job["HyperParameters"].members()) {
             if (const Json value = job["HyperParameters"][name];
-                unquote_hyperparameter(own) && !value.is_null() && !unquote_hyperparameter(value)) {
+                unquote_hyperparameter(base_value) && !value.is_null() &&
+                !unquote_hyperparameter(value)) {
                 job.member("HyperParameters").member(name) = Json(value.text()).dump();
             }
         }
@@ -199,8 +201,8 @@ public:
     }
 
     [[nodiscard]] std::optional<Duration> time_limit(const Json& job) const override {
-        constexpr std::chrono::days by_default(1);
-        return sagemaker::parse_time_limit(job).value_or(by_default);
+        constexpr std::chrono::days default_limit(1);
+        return sagemaker::parse_time_limit(job).value_or(default_limit);
     }
 
     void set_time_limit(std::chrono::seconds limit, Json& job) const override {

@@ -14,11 +14,11 @@ Json job_name_body(const std::string& job) {
     return Json::object({{"TrainingJobName", job}});
 }
 
-bool is_not_found(const ApiResponse& answer) {
-    return has(answer.codes, "ResourceNotFound") ||
-           has(answer.codes, "ResourceNotFoundException") ||
-           (has(answer.codes, "ValidationException") &&
-            matches("(?i)not found|could not find|does not exist", answer.message));
+bool is_not_found(const ApiResponse& response) {
+    return has(response.codes, "ResourceNotFound") ||
+           has(response.codes, "ResourceNotFoundException") ||
+           (has(response.codes, "ValidationException") &&
+            matches("(?i)not found|could not find|does not exist", response.message));
 }
 
 /// False once the rest is not wanted.
@@ -33,8 +33,8 @@ bool read_events(const Json& page, LogEntryReader& reader) {
 
 class SageMakerService : public Service {
 public:
-    SageMakerService(ServiceConfig site, std::string study_id)
-        : Service(Kind::sagemaker, std::move(site), fetch_token, std::move(study_id)) {}
+    SageMakerService(ServiceConfig config, std::string study_id)
+        : Service(Kind::sagemaker, std::move(config), fetch_token, std::move(study_id)) {}
 
     [[nodiscard]] bool checks_quota_late() const override { return false; }
     RateLimiter& create_limiter() override { return creates_; }
@@ -44,24 +44,24 @@ public:
         for (const Json labels = labels_for(job); const auto& [key, value] : labels.members()) {
             body.member("Tags").push(Json::object({{"Key", key}, {"Value", value}}));
         }
-        ApiResponse answer = co_await send_create(job.name, body);
+        ApiResponse response = co_await send_create(job.name, body);
         // A built-in algorithm's job is described with metrics that no request may name.
-        if (contains(answer.message, "can't override the metric definitions")) {
+        if (contains(response.message, "can't override the metric definitions")) {
             body.erase_at("/AlgorithmSpecification/MetricDefinitions");
             co_await creates_.acquire(RequestPriority::high);
-            answer = co_await send_create(job.name, body);
+            response = co_await send_create(job.name, body);
         }
-        if (has(answer.codes, "ResourceInUse")) {
+        if (has(response.codes, "ResourceInUse")) {
             const std::string id = co_await find(job.name);
             if (!id.empty()) {
                 co_return id;
             }
         }
-        if (answer.fault && answer.fault->kind == Fault::Kind::over_quota &&
-            exceeds_total_quota(answer.message)) {
-            throw ApiError(Fault::Kind::rejected, answer.fault->message);
+        if (response.fault && response.fault->kind == Fault::Kind::over_quota &&
+            exceeds_total_quota(response.message)) {
+            throw ApiError(Fault::Kind::rejected, response.fault->message);
         }
-        answer.throw_if_failed();
+        response.throw_if_failed();
         co_return job.name;
     }
 
@@ -70,16 +70,16 @@ public:
             const Json job = co_await describe(name);
             const auto& tags = job["Tags"].items();
             const auto tag = std::ranges::find(tags, study_label,
-                                               [](const Json& one) { return one["Key"].text(); });
+                                               [](const Json& item) { return item["Key"].text(); });
             if (tag != tags.end()) {
                 co_return (*tag)["Value"].text() == study ? name : "";
             }
             // A new job's tags may show only later.
             const auto created = parse_snapshot(job, client.credentials, {}).created;
-            if (!created || client.now() - *created > client.loop.real_duration(tags_lag)) {
+            if (!created || client.now() - *created > client.scheduler.real_duration(tags_lag)) {
                 co_return "";
             }
-            co_await client.loop.sleep(5s);
+            co_await client.scheduler.sleep(5s);
         }
     }
 
@@ -88,8 +88,8 @@ public:
         Json query = Json::object({{"ResourceArn", job["TrainingJobArn"]}});
         for (bool more = !job.is_null(); more;) {
             ApiRequest call = make_request("ListTags", "read the tags of " + id, query, reads_);
-            const ApiResponse answer = co_await client.send(std::move(call));
-            const Json page = answer.json();
+            const ApiResponse response = co_await client.send(std::move(call));
+            const Json page = response.json();
             for (const Json& tag : page["Tags"].items()) {
                 job.member("Tags").push(tag);
             }
@@ -100,8 +100,8 @@ public:
     }
 
     Task<std::optional<JobSnapshot>> get_snapshot(const std::string& id,
-                                                  RequestPriority urgency) override {
-        const Json job = co_await get(id, urgency);
+                                                  RequestPriority priority) override {
+        const Json job = co_await get(id, priority);
         if (job.is_null()) {
             co_return std::nullopt;
         }
@@ -111,8 +111,8 @@ public:
     Task<> cancel(const std::string& id) override {
         ApiRequest call =
             make_request("StopTrainingJob", "stop the job " + id, job_name_body(id), stops_);
-        const ApiResponse answer = co_await client.send(std::move(call));
-        answer.throw_unless_rejected();
+        const ApiResponse response = co_await client.send(std::move(call));
+        response.throw_unless_rejected();
     }
 
     Task<std::vector<ActiveJob>> active_jobs(const OrphanQuery& query) override {
@@ -121,8 +121,8 @@ public:
         std::vector<ActiveJob> active;
         for (int pages = 0; pages < max_job_pages; ++pages) {
             ApiRequest call = make_request("ListTrainingJobs", "list jobs", request, reads_);
-            const ApiResponse answer = co_await client.send(std::move(call));
-            const Json page = answer.json();
+            const ApiResponse response = co_await client.send(std::move(call));
+            const Json page = response.json();
             for (const Json& summary : page["TrainingJobSummaries"].items()) {
                 // The list has no tags, so they are read for each job that is named like a trial's.
                 const std::string name = summary["TrainingJobName"].text();
@@ -143,11 +143,11 @@ public:
         co_return active;
     }
 
-    Task<> read_log(LogFetch& pass) override {
-        LogEntryReader reader(pass);
+    Task<> read_log(LogFetch& fetch) override {
+        LogEntryReader reader(fetch);
         reader.begin_page(client.now());
-        const Strings streams = co_await list_log_streams(pass.id, pass.priority);
-        const Strings attempts = streams_for_rank(streams, pass.id, pass.rank);
+        const Strings streams = co_await list_log_streams(fetch.id, fetch.priority);
+        const Strings attempts = streams_for_rank(streams, fetch.id, fetch.rank);
         bool wanted = true;
         for (const std::string& stream : attempts) {
             // Without `startFromHead`, on every call, it gives the tail.
@@ -157,10 +157,10 @@ public:
                 query.member("startTime") = from->time_since_epoch() / milliseconds(1);
             }
             for (bool more = wanted; more;) {
-                ApiRequest call = make_request("GetLogEvents", "read the log of " + pass.id, query,
-                                               events_, pass.priority);
-                const ApiResponse answer = co_await client.send(std::move(call));
-                const Json page = answer.json();
+                ApiRequest call = make_request("GetLogEvents", "read the log of " + fetch.id, query,
+                                               events_, fetch.priority);
+                const ApiResponse response = co_await client.send(std::move(call));
+                const Json page = response.json();
                 wanted = read_events(page, reader);
                 reader.end_page();
                 // A page may be empty midway; only the same token coming back is the end.
@@ -178,16 +178,16 @@ public:
     }
 
 private:
-    ApiRequest make_request(std::string_view operation, std::string what, const Json& body,
+    ApiRequest make_request(std::string_view operation, std::string purpose, const Json& body,
                             RateLimiter& limiter,
-                            RequestPriority urgency = RequestPriority::normal) {
+                            RequestPriority priority = RequestPriority::normal) {
         const bool logs = contains(operation, "Log");
         const std::string& region = client.config["region"];
         const std::string host =
             fmt::format("{}.{}.amazonaws.com{}", logs ? "logs" : "api.sagemaker", region,
                         region.starts_with("cn-") ? ".cn" : "");
-        ApiRequest call(std::move(what), "POST", client.config.base_url(host) + "/", limiter,
-                        urgency);
+        ApiRequest call(std::move(purpose), "POST", client.config.base_url(host) + "/", limiter,
+                        priority);
         call.http.body = body.dump();
         call.http.headers = {
             "Content-Type: application/x-amz-json-1.1",
@@ -204,23 +204,23 @@ private:
         return client.send(std::move(call));
     }
 
-    Task<Json> get(const std::string& id, RequestPriority urgency) {
+    Task<Json> get(const std::string& id, RequestPriority priority) {
         ApiRequest call = make_request("DescribeTrainingJob", "read the job " + id,
-                                       job_name_body(id), reads_, urgency);
-        const ApiResponse answer = co_await client.send(std::move(call));
-        co_return is_not_found(answer) ? Json() : answer.json();
+                                       job_name_body(id), reads_, priority);
+        const ApiResponse response = co_await client.send(std::move(call));
+        co_return is_not_found(response) ? Json() : response.json();
     }
 
-    Task<Strings> list_log_streams(const std::string& job, RequestPriority urgency) {
+    Task<Strings> list_log_streams(const std::string& job, RequestPriority priority) {
         Json query =
             Json::object({{"logGroupName", log_group}, {"logStreamNamePrefix", job + "/"}});
         Strings names;
         for (bool more = true; more;) {
             ApiRequest call =
-                make_request("DescribeLogStreams", "list logs", query, streams_, urgency);
-            const ApiResponse answer = co_await client.send(std::move(call));
+                make_request("DescribeLogStreams", "list logs", query, streams_, priority);
+            const ApiResponse response = co_await client.send(std::move(call));
             // Before an account's first job there is no group.
-            const Json page = is_not_found(answer) ? Json() : answer.json();
+            const Json page = is_not_found(response) ? Json() : response.json();
             for (const Json& stream : page["logStreams"].items()) {
                 names.push_back(stream["logStreamName"].text());
             }
@@ -232,17 +232,17 @@ private:
 
     // A second takes 1 create, 1 stop, 5 other calls, 25 lists of streams, and in some regions only
     // 10 reads of events.
-    RateLimiter creates_{client.loop, 0.9, 1};
-    RateLimiter stops_{client.loop, 0.9, 1};
-    RateLimiter reads_{client.loop, 3.9, 1};
-    RateLimiter streams_{client.loop, 20, 4};
-    RateLimiter events_{client.loop, 8, 2};
+    RateLimiter creates_{client.scheduler, 0.9, 1};
+    RateLimiter stops_{client.scheduler, 0.9, 1};
+    RateLimiter reads_{client.scheduler, 3.9, 1};
+    RateLimiter streams_{client.scheduler, 20, 4};
+    RateLimiter events_{client.scheduler, 8, 2};
 };
 
 } // namespace
 
-std::unique_ptr<Service> connect(ServiceConfig site, std::string study_id) {
-    return std::make_unique<SageMakerService>(std::move(site), std::move(study_id));
+std::unique_ptr<Service> connect(ServiceConfig config, std::string study_id) {
+    return std::make_unique<SageMakerService>(std::move(config), std::move(study_id));
 }
 
 } // namespace ztune::cloud::sagemaker

@@ -12,53 +12,53 @@ constexpr std::string_view deadline_exceeded = "4";
 constexpr std::string_view resource_exhausted = "8";
 constexpr std::string_view server_error_codes = "10 13 14";
 
-int parse_count(const Json& json, int otherwise) {
+int parse_count(const Json& json, int fallback) {
     return static_cast<int>(
-        std::clamp<std::int64_t>(parse_integer(json.text()).value_or(otherwise), 0, max_machines));
+        std::clamp<std::int64_t>(parse_integer(json.text()).value_or(fallback), 0, max_machines));
 }
 
-void count_machines(const Json& pools, JobSnapshot& seen) {
-    seen.ranks = 0;
+void count_machines(const Json& pools, JobSnapshot& snapshot) {
+    snapshot.ranks = 0;
     int machines = 0;
     for (std::size_t i = 0; i < pools.items().size(); ++i) {
         const Json& pool = pools.items()[i];
         const int replicas = pool.members().empty() ? 0 : parse_count(pool["replicaCount"], 1);
-        seen.gpus += replicas * parse_count(pool["machineSpec"]["acceleratorCount"], 0);
+        snapshot.gpus += replicas * parse_count(pool["machineSpec"]["acceleratorCount"], 0);
         machines += replicas;
         // The pools after these hold parameter servers and evaluators.
         if (i < 2 && replicas > 0) {
-            seen.ranks += replicas;
-            seen.last_rank = fmt::format("workerpool{}-{}", i, replicas - 1);
+            snapshot.ranks += replicas;
+            snapshot.last_rank = fmt::format("workerpool{}-{}", i, replicas - 1);
         }
     }
     if (machines <= 1) {
-        seen.last_rank.clear();
+        snapshot.last_rank.clear();
     }
 }
 
-Failure classify_failure(const Json& job, const std::string& state, const std::string& words,
-                         JobSnapshot& seen) {
+Failure classify_failure(const Json& job, const std::string& state, const std::string& message,
+                         JobSnapshot& snapshot) {
     const std::string& code = job["error"]["code"].text();
-    if (matches("(?i)exited with|ran out of memory|low on (memory|disk)", words)) {
-        return parse_crash(words);
+    if (matches("(?i)exited with|ran out of memory|low on (memory|disk)", message)) {
+        return parse_crash(message);
     }
-    if (state == "EXPIRED" || code == deadline_exceeded || matches("(?i)timed? ?out", words) ||
-        seen.reached_time_limit()) {
+    if (state == "EXPIRED" || code == deadline_exceeded || matches("(?i)timed? ?out", message) ||
+        snapshot.reached_time_limit()) {
         return time_limit_failure("jobSpec.scheduling.timeout");
     }
     if (state == "CANCELLED") {
         return external_cancel_failure();
     }
     if (code == resource_exhausted || in_word_list(code, server_error_codes) ||
-        matches("(?i)preempt|stockout", words)) {
+        matches("(?i)preempt|stockout", message)) {
         // Until a job runs, its start is given as its creation.
-        const bool began = seen.started > seen.created.value_or(Time()) + 5s;
-        seen.no_capacity =
-            code == resource_exhausted &&
-            (contains(words, "quota") || (!began && matches("(?i)insufficient|stockout", words)));
-        return {FailureReason::lost, words};
+        const bool began = snapshot.started > snapshot.created.value_or(Time()) + 5s;
+        snapshot.no_capacity = code == resource_exhausted &&
+                               (contains(message, "quota") ||
+                                (!began && matches("(?i)insufficient|stockout", message)));
+        return {FailureReason::lost, message};
     }
-    return seen.started ? parse_crash(words) : Failure{FailureReason::cannot_start, words};
+    return snapshot.started ? parse_crash(message) : Failure{FailureReason::cannot_start, message};
 }
 
 /// To the millisecond, as a filter's bound is: rounding would move some across it.
@@ -117,41 +117,41 @@ std::optional<Duration> parse_time_limit(const Json& job) {
 
 JobSnapshot parse_snapshot(const Json& job, const Credentials& credentials) {
     const std::string state = replace_all(job["state"].text(), "JOB_STATE_", "");
-    JobSnapshot seen;
-    count_machines(job["jobSpec"]["workerPoolSpecs"], seen);
-    seen.created = parse_time(job["createTime"].text());
-    seen.time_limit = parse_time_limit(job);
+    JobSnapshot snapshot;
+    count_machines(job["jobSpec"]["workerPoolSpecs"], snapshot);
+    snapshot.created = parse_time(job["createTime"].text());
+    snapshot.time_limit = parse_time_limit(job);
     if (in_word_list(state, "QUEUED PENDING")) {
-        seen.waiting = "Vertex AI shows it as " + lower(state);
-        return seen;
+        snapshot.waiting = "Vertex AI shows it as " + lower(state);
+        return snapshot;
     }
-    seen.started = parse_time(job["startTime"].text());
+    snapshot.started = parse_time(job["startTime"].text());
     if (!in_word_list(state, "SUCCEEDED FAILED CANCELLED EXPIRED PARTIALLY_SUCCEEDED")) {
-        seen.phase = state == "RUNNING" || seen.started ? Phase::running : Phase::queued;
-        return seen;
+        snapshot.phase = state == "RUNNING" || snapshot.started ? Phase::running : Phase::queued;
+        return snapshot;
     }
-    seen.phase = Phase::ended;
-    seen.finished = parse_time(job[job.has("endTime") ? "endTime" : "updateTime"].text());
-    seen.error_pending = state == "FAILED" && job["error"]["code"].integer().value_or(0) == 0;
+    snapshot.phase = Phase::ended;
+    snapshot.finished = parse_time(job[job.has("endTime") ? "endTime" : "updateTime"].text());
+    snapshot.error_pending = state == "FAILED" && job["error"]["code"].integer().value_or(0) == 0;
     if (state != "SUCCEEDED") {
-        const std::string& message = job["error"]["message"].text();
-        const std::string words =
-            credentials.redact(message.substr(0, message.find(" To find out more")));
-        seen.failure =
-            classify_failure(job, state, words.empty() ? "it ended as " + state : words, seen);
+        const std::string& full_message = job["error"]["message"].text();
+        const std::string message =
+            credentials.redact(full_message.substr(0, full_message.find(" To find out more")));
+        snapshot.failure = classify_failure(
+            job, state, message.empty() ? "it ended as " + state : message, snapshot);
     }
-    return seen;
+    return snapshot;
 }
 
-std::string log_filter(const LogFetch& pass, std::optional<Time> from) {
+std::string log_filter(const LogFetch& fetch, std::optional<Time> from) {
     std::string filter =
-        fmt::format(R"(resource.type="ml_job" AND resource.labels.job_id="{}")", pass.id);
-    if (pass.ranks > 1 || !pass.rank_name.empty()) {
+        fmt::format(R"(resource.type="ml_job" AND resource.labels.job_id="{}")", fetch.id);
+    if (fetch.ranks > 1 || !fetch.rank_name.empty()) {
         filter += fmt::format(R"( AND resource.labels.task_name="{}")",
-                              pass.rank_name.empty() ? "workerpool0-0" : pass.rank_name);
+                              fetch.rank_name.empty() ? "workerpool0-0" : fetch.rank_name);
     }
-    if (!from && pass.created) {
-        from = *pass.created - 10min; // a machine's clock may be behind
+    if (!from && fetch.created) {
+        from = *fetch.created - 10min; // a machine's clock may be behind
     }
     return from ? fmt::format(R"({} AND timestamp>="{}")", filter, format_time(*from)) : filter;
 }

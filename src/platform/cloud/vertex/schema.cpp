@@ -60,24 +60,25 @@ Strings start_marker_command(const std::string& program) {
 
 /// The service would expand `$(NAME)` in a variable's value.
 std::string escape_variable_refs(std::string_view text) {
-    std::string kept;
+    std::string escaped;
     for (std::size_t at = 0; at < text.size(); ++at) {
         const std::size_t after = text[at] == '$' ? text.find_first_not_of('$', at) : text.size();
-        kept.append(after < text.size() && text[after] == '(' ? 2 : 1, text[at]);
+        escaped.append(after < text.size() && text[after] == '(' ? 2 : 1, text[at]);
     }
-    return kept;
+    return escaped;
 }
 
-Json make_env_list(const ProcessSpec& slot, const Json& before) {
+Json make_env_list(const ProcessSpec& process, const Json& before) {
     Json env = Json::array();
-    for (std::size_t i = 0; i < slot.env.size(); ++i) {
-        const std::string text = slot.env[i].text.value_or("");
+    for (std::size_t i = 0; i < process.env.size(); ++i) {
+        const std::string text = process.env[i].text.value_or("");
         const std::string old = i < before.items().size() ? before.items()[i]["value"].text() : "";
         // What its owner wrote around a template is meant to be expanded.
-        const bool own = text == old || (contains(old, "$(") && has(old, shell::placeholder_start));
-        if (!slot.env[i].removed) {
-            env.push(Json::object(
-                {{"name", slot.env[i].name}, {"value", own ? text : escape_variable_refs(text)}}));
+        const bool keep_refs =
+            text == old || (contains(old, "$(") && has(old, shell::placeholder_start));
+        if (!process.env[i].removed) {
+            env.push(Json::object({{"name", process.env[i].name},
+                                   {"value", keep_refs ? text : escape_variable_refs(text)}}));
         }
     }
     return env;
@@ -85,21 +86,21 @@ Json make_env_list(const ProcessSpec& slot, const Json& before) {
 
 class VertexSchema : public JobSchema {
 public:
-    [[nodiscard]] std::string resource_name(const Json& described) const override {
-        return described["name"].text();
+    [[nodiscard]] std::string resource_name(const Json& description) const override {
+        return description["name"].text();
     }
 
-    [[nodiscard]] std::string display_name(const Json& described) const override {
-        return described["displayName"].text();
+    [[nodiscard]] std::string display_name(const Json& description) const override {
+        return description["displayName"].text();
     }
 
-    [[nodiscard]] Json to_create_request(const Json& described,
-                                         const Json& /*place*/) const override {
-        Json whole = described;
-        use_camel_case(whole);
-        Json job = whole.has("workerPoolSpecs")
-                       ? Json::object({{"jobSpec", whole}})
-                       : select_keys(whole, "jobSpec labels encryptionSpec");
+    [[nodiscard]] Json to_create_request(const Json& description,
+                                         const Json& /*location*/) const override {
+        Json normalized = description;
+        use_camel_case(normalized);
+        Json job = normalized.has("workerPoolSpecs")
+                       ? Json::object({{"jobSpec", normalized}})
+                       : select_keys(normalized, "jobSpec labels encryptionSpec");
         if (!job["jobSpec"].is_object()) {
             fail("it is no CustomJob, as it has no jobSpec; save what 'gcloud ai custom-jobs "
                  "describe' prints, or for a job of AI Platform see ztune-backends(7)");
@@ -127,38 +128,39 @@ public:
     }
 
     [[nodiscard]] std::vector<ProcessSpec> processes(const Json& job) const override {
-        std::vector<ProcessSpec> slots;
+        std::vector<ProcessSpec> specs;
         for (const auto& [pool, pointer] : find_programs(job)) {
             const Json& program = job.at(pointer);
-            ProcessSpec& slot = slots.emplace_back();
-            slot.role = fmt::format("workerpool{}", pool);
-            slot.label = fmt::format("worker pool {}", pool);
-            slot.is_main = !contains(program["imageUri"].text(), "/reductionserver");
-            slot.command = program_command(program);
-            slot.args = string_list_at(program, "args");
+            ProcessSpec& process = specs.emplace_back();
+            process.role = fmt::format("workerpool{}", pool);
+            process.label = fmt::format("worker pool {}", pool);
+            process.is_main = !contains(program["imageUri"].text(), "/reductionserver");
+            process.command = program_command(program);
+            process.args = string_list_at(program, "args");
             if (!program["env"].is_array() && !program["env"].is_null()) {
-                fail("the env of {} must be a list of names and values", slot.label);
+                fail("the env of {} must be a list of names and values", process.label);
             }
             for (const Json& entry : program["env"].items()) {
-                slot.env.push_back({entry["name"].text(), entry["value"].text(), false});
+                process.env.push_back({entry["name"].text(), entry["value"].text(), false});
             }
         }
-        return slots;
+        return specs;
     }
 
-    void set_processes(const std::vector<ProcessSpec>& slots, Json& job) const override {
-        auto slot = slots.begin();
+    void set_processes(const std::vector<ProcessSpec>& specs, Json& job) const override {
+        auto process = specs.begin();
         for (const auto& [pool, pointer] : find_programs(job)) {
             Json& program = job.ensure(pointer);
             if (!program.has("pythonModule")) {
-                set_or_erase(program, "command", slot->command);
-            } else if (slot->command.size() == program_command(program).size()) {
-                program.member("pythonModule") = slot->command.back();
+                set_or_erase(program, "command", process->command);
+            } else if (process->command.size() == program_command(program).size()) {
+                program.member("pythonModule") = process->command.back();
             } else {
-                fail("{} is a pythonPackageSpec, whose interpreter takes no options", slot->label);
+                fail("{} is a pythonPackageSpec, whose interpreter takes no options",
+                     process->label);
             }
-            set_or_erase(program, "args", slot->args);
-            set_or_erase(program, "env", make_env_list(*slot++, program["env"]));
+            set_or_erase(program, "args", process->args);
+            set_or_erase(program, "env", make_env_list(*process++, program["env"]));
         }
     }
 
@@ -169,12 +171,12 @@ public:
         if (const auto seconds = job.at(timeout_pointer).text(); parse_decimal(seconds)) {
             job.ensure(timeout_pointer) = seconds + "s";
         }
-        for (const ProcessSpec& slot : processes(job)) {
-            if (slot.env.size() > max_variables) {
-                fail("{} has {} variables, and Vertex AI takes {}", slot.label, slot.env.size(),
-                     max_variables);
+        for (const ProcessSpec& process : processes(job)) {
+            if (process.env.size() > max_variables) {
+                fail("{} has {} variables, and Vertex AI takes {}", process.label,
+                     process.env.size(), max_variables);
             }
-            for (const ProcessSpec::EnvVar& variable : slot.env) {
+            for (const ProcessSpec::EnvVar& variable : process.env) {
                 if (!is_identifier(variable.name)) {
                     fail("Vertex AI takes no variable '{}': a name has only letters, digits and _",
                          excerpt(variable.name));
@@ -188,8 +190,8 @@ public:
     }
 
     [[nodiscard]] std::optional<Duration> time_limit(const Json& job) const override {
-        constexpr std::chrono::days by_default(7);
-        return vertex::parse_time_limit(job).value_or(by_default);
+        constexpr std::chrono::days default_limit(7);
+        return vertex::parse_time_limit(job).value_or(default_limit);
     }
 
     void set_time_limit(std::chrono::seconds limit, Json& job) const override {

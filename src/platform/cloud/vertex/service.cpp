@@ -23,12 +23,12 @@ std::string parse_job_id(const Json& job) {
 
 /// The kinds of GPU that it asks for, each of which has its own quota.
 Strings accelerator_types(const Json& job) {
-    Strings kinds;
+    Strings types;
     for (const Json& pool : job.at("/jobSpec/workerPoolSpecs").items()) {
-        kinds.push_back(pool["machineSpec"]["acceleratorType"].text());
+        types.push_back(pool["machineSpec"]["acceleratorType"].text());
     }
-    std::erase(kinds, "");
-    return kinds;
+    std::erase(types, "");
+    return types;
 }
 
 /// All that its quotas count.
@@ -45,8 +45,8 @@ std::string machines_key(const Json& job) {
 
 class VertexService : public Service {
 public:
-    VertexService(ServiceConfig site, std::string study_id)
-        : Service(Kind::vertex, std::move(site), fetch_token, std::move(study_id)),
+    VertexService(ServiceConfig config, std::string study_id)
+        : Service(Kind::vertex, std::move(config), fetch_token, std::move(study_id)),
           jobs_url_(fmt::format(
               "{}/v1/projects/{}/locations/{}/customJobs",
               client.config.base_url(client.config["region"] + "-aiplatform.googleapis.com"),
@@ -70,11 +70,11 @@ public:
         } else {
             call.has_permit = true;
         }
-        const ApiResponse answer = co_await send(std::move(call));
-        if (answer.fault && answer.fault->kind == Fault::Kind::over_quota) {
-            co_await check_total_quota(job.name, request, answer.fault->message);
+        const ApiResponse response = co_await send(std::move(call));
+        if (response.fault && response.fault->kind == Fault::Kind::over_quota) {
+            co_await check_total_quota(job.name, request, response.fault->message);
         }
-        const std::string id = parse_job_id(answer.json());
+        const std::string id = parse_job_id(response.json());
         quota_held_at_[id] = Clock::now();
         co_return id;
     }
@@ -97,23 +97,23 @@ public:
     Task<Json> describe(const std::string& id) override { return get(id, RequestPriority::normal); }
 
     Task<std::optional<JobSnapshot>> get_snapshot(const std::string& id,
-                                                  RequestPriority urgency) override {
-        const Json job = co_await get(id, urgency);
+                                                  RequestPriority priority) override {
+        const Json job = co_await get(id, priority);
         if (job.is_null()) {
             co_return std::nullopt;
         }
-        JobSnapshot seen = parse_snapshot(job, client.credentials);
-        seen.error_pending =
-            seen.error_pending && seen.finished &&
-            client.now() - *seen.finished < client.loop.real_duration(max_error_code_wait);
+        JobSnapshot snapshot = parse_snapshot(job, client.credentials);
+        snapshot.error_pending =
+            snapshot.error_pending && snapshot.finished &&
+            client.now() - *snapshot.finished < client.scheduler.real_duration(max_error_code_wait);
         quota_held_at_[id] = Clock::now();
         note_if_it_ran(job);
-        if (seen.no_capacity) {
+        if (snapshot.no_capacity) {
             quota_held_at_.erase(id);
             late_quota_errors_[job["labels"][job_label].text()] =
-                seen.failure.value_or(Failure{}).message;
+                snapshot.failure.value_or(Failure{}).message;
         }
-        co_return seen;
+        co_return snapshot;
     }
 
     Task<> cancel(const std::string& id) override {
@@ -121,17 +121,17 @@ public:
                         jobs_url_ + "/" + url_escape(id) + ":cancel", others_,
                         RequestPriority::high);
         call.set_json_body(Json::object());
-        const ApiResponse answer = co_await send(std::move(call));
-        answer.throw_unless_rejected();
+        const ApiResponse response = co_await send(std::move(call));
+        response.throw_unless_rejected();
     }
 
-    Task<> read_log(LogFetch& pass) override {
-        LogEntryReader reader(pass);
-        Json query = log_query(log_filter(pass, reader.start_time()));
+    Task<> read_log(LogFetch& fetch) override {
+        LogEntryReader reader(fetch);
+        Json query = log_query(log_filter(fetch, reader.start_time()));
         for (bool more = true; more;) {
-            const ApiResponse answer = co_await list_log_entries(query, pass.priority);
-            const Json page = answer.json();
-            reader.begin_page(answer.request_time);
+            const ApiResponse response = co_await list_log_entries(query, fetch.priority);
+            const Json page = response.json();
+            reader.begin_page(response.request_time);
             // A page may be empty and yet not the last.
             more = read_entries(page, reader) && !page["nextPageToken"].text().empty();
             reader.end_page();
@@ -143,26 +143,26 @@ public:
         ApiRequest call("read jobs", "GET", jobs_url_ + "/1", others_, RequestPriority::normal);
         const ApiResponse job = co_await send(std::move(call));
         job.throw_unless_rejected();
-        LogFetch pass;
-        pass.id = "0";
-        const Json query = log_query(log_filter(pass, client.now() - 1min));
-        const ApiResponse answer = co_await list_log_entries(query, RequestPriority::normal);
-        answer.throw_if_failed();
+        LogFetch fetch;
+        fetch.id = "0";
+        const Json query = log_query(log_filter(fetch, client.now() - 1min));
+        const ApiResponse response = co_await list_log_entries(query, RequestPriority::normal);
+        response.throw_if_failed();
     }
 
     Task<std::vector<ListedJob>> list_study_jobs() override {
         const std::vector<Json> jobs =
             co_await list_jobs(fmt::format(R"(labels.{}="{}")", study_label, study));
-        std::vector<ListedJob> own;
+        std::vector<ListedJob> listed;
         for (const Json& job : jobs) {
             if (belongs_to_study(job)) {
                 note_if_it_ran(job);
-                own.push_back({job["labels"][job_label].text(), parse_job_id(job),
-                               parse_snapshot(job, client.credentials).phase != Phase::ended,
-                               job["state"].text() == "JOB_STATE_CANCELLED"});
+                listed.push_back({job["labels"][job_label].text(), parse_job_id(job),
+                                  parse_snapshot(job, client.credentials).phase != Phase::ended,
+                                  job["state"].text() == "JOB_STATE_CANCELLED"});
             }
         }
-        co_return own;
+        co_return listed;
     }
 
     Task<std::vector<ActiveJob>> active_jobs(const OrphanQuery& query) override {
@@ -193,24 +193,26 @@ private:
     /// A user's own login is billed to gcloud's project, unless a header names another.
     Task<ApiResponse> send(ApiRequest call) {
         for (;; call.has_permit = false) {
-            const bool named = send_quota_project_;
-            if (named) {
+            const bool names_project = send_quota_project_;
+            if (names_project) {
                 call.http.headers.push_back("X-Goog-User-Project: " + client.config["project"]);
             }
-            ApiResponse answer = co_await client.send(call);
-            if (named || answer.status != 403 ||
-                !matches("has not been used in project|requires a quota project", answer.message)) {
-                co_return answer;
+            ApiResponse response = co_await client.send(call);
+            if (names_project || response.status != 403 ||
+                !matches("has not been used in project|requires a quota project",
+                         response.message)) {
+                co_return response;
             }
             send_quota_project_ = true;
         }
     }
 
-    Task<Json> get(const std::string& id, RequestPriority urgency) {
+    Task<Json> get(const std::string& id, RequestPriority priority) {
         ApiRequest call("read the job " + id, "GET", jobs_url_ + "/" + url_escape(id), others_,
-                        urgency);
-        const ApiResponse answer = co_await send(std::move(call));
-        co_return answer.status == 404 && has(answer.codes, "NOT_FOUND") ? Json() : answer.json();
+                        priority);
+        const ApiResponse response = co_await send(std::move(call));
+        co_return response.status == 404 && has(response.codes, "NOT_FOUND") ? Json()
+                                                                             : response.json();
     }
 
     Task<std::vector<Json>> list_jobs(std::string filter) {
@@ -219,8 +221,8 @@ private:
         std::vector<Json> jobs;
         for (std::string next = url; !next.empty();) {
             ApiRequest call("list jobs", "GET", next, others_, RequestPriority::normal);
-            const ApiResponse answer = co_await send(std::move(call));
-            const Json page = answer.json();
+            const ApiResponse response = co_await send(std::move(call));
+            const Json page = response.json();
             std::ranges::copy(page["customJobs"].items(), std::back_inserter(jobs));
             const std::string& token = page["nextPageToken"].text();
             next = token.empty() ? "" : url + "&pageToken=" + url_escape(token);
@@ -235,23 +237,23 @@ private:
                              {"pageSize", log_page_size}});
     }
 
-    Task<ApiResponse> list_log_entries(const Json& query, RequestPriority urgency) {
+    Task<ApiResponse> list_log_entries(const Json& query, RequestPriority priority) {
         ApiRequest call("read logs", "POST",
                         client.config.base_url("logging.googleapis.com") + "/v2/entries:list",
-                        log_reads_, urgency);
+                        log_reads_, priority);
         call.set_json_body(query);
         return send(std::move(call));
     }
 
     /// A refusal does not tell the quota's size. It is too small for this job if the job is refused
     /// for a whole grace in which no other has held its kind of GPU, and none like it has run.
-    Task<> check_total_quota(const std::string& name, const Json& request, std::string refusal) {
+    Task<> check_total_quota(const std::string& name, const Json& request, std::string message) {
         constexpr std::array active{"RUNNING", "PENDING", "QUEUED", "CANCELLING"};
         const auto now = Clock::now();
         const Duration grace = client.grace();
         std::erase_if(quota_held_at_,
                       [&](const auto& entry) { return now - entry.second > 2 * grace; });
-        bool contested = !quota_held_at_.empty() || !contains(refusal, "quota") ||
+        bool contested = !quota_held_at_.empty() || !contains(message, "quota") ||
                          machines_that_ran_.contains(machines_key(request));
         const Strings wanted = accelerator_types(request);
         for (const char* state : active) {
@@ -270,15 +272,15 @@ private:
             throw ApiError(Fault::Kind::rejected,
                            fmt::format("{}; no other job in {} holds that quota, so it is zero or "
                                        "too small for this job",
-                                       refusal, client.config["region"]));
+                                       message, client.config["region"]));
         }
     }
 
     std::string jobs_url_;
     // A minute takes 60 creates, 600 other calls and 60 reads of logs.
-    RateLimiter creates_{client.loop, 0.8, 8};
-    RateLimiter others_{client.loop, 8, 50};
-    RateLimiter log_reads_{client.loop, 0.85, 5};
+    RateLimiter creates_{client.scheduler, 0.8, 8};
+    RateLimiter others_{client.scheduler, 8, 50};
+    RateLimiter log_reads_{client.scheduler, 0.85, 5};
     bool send_quota_project_ = false;
     /// When each of the study's jobs may last have held some quota, by id.
     std::map<std::string, Clock::time_point> quota_held_at_;
@@ -291,8 +293,8 @@ private:
 
 } // namespace
 
-std::unique_ptr<Service> connect(ServiceConfig site, std::string study_id) {
-    return std::make_unique<VertexService>(std::move(site), std::move(study_id));
+std::unique_ptr<Service> connect(ServiceConfig config, std::string study_id) {
+    return std::make_unique<VertexService>(std::move(config), std::move(study_id));
 }
 
 } // namespace ztune::cloud::vertex

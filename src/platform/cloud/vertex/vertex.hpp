@@ -4,7 +4,7 @@
 
 namespace ztune::cloud::vertex {
 
-std::unique_ptr<Service> connect(ServiceConfig site, std::string study_id);
+std::unique_ptr<Service> connect(ServiceConfig config, std::string study_id);
 
 Task<AccessToken> fetch_token(ApiClient& client);
 
@@ -15,7 +15,7 @@ std::optional<Duration> parse_time_limit(const Json& job);
 JobSnapshot parse_snapshot(const Json& job, const Credentials& credentials);
 
 /// The filter for a pass's entries in Cloud Logging.
-std::string log_filter(const LogFetch& pass, std::optional<Time> from);
+std::string log_filter(const LogFetch& fetch, std::optional<Time> from);
 /// False once the rest is not wanted.
 bool read_entries(const Json& page, LogEntryReader& reader);
 

@@ -8,10 +8,10 @@
 namespace ztune::cloud {
 
 /// Resumes tasks when their answers come or their pauses end. It must outlive them.
-class EventLoop {
+class TaskScheduler {
 public:
     /// The service's pauses and rates count as `speed` times faster.
-    explicit EventLoop(double speed) : speed_(speed) {}
+    explicit TaskScheduler(double speed) : speed_(speed) {}
 
     /// In the service's time.
     Task<> sleep(Duration pause);
@@ -19,7 +19,7 @@ public:
     Task<HttpResponse> send(HttpRequest request);
 
     /// Resumes all that is due, after waiting at most `longest` for something to be, or a signal.
-    void poll(Duration longest);
+    void poll(Duration max_wait);
     template <typename T> T run(Task<T> task) {
         for (task.start(); task.is_running();) {
             poll(std::chrono::seconds(1));
