@@ -11,16 +11,16 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration min_poll_interval = 5s;
-/// So that all jobs together take a third of the lowest limit or so, however many there are.
+/// This keeps polling at about a third of the lowest rate limit, however many jobs there are.
 constexpr Duration poll_interval_per_job = 400ms;
-/// Where a log's readings can end its job, and where they are only shown.
+/// How often a log is read if its readings can stop the job, and if they are only displayed.
 constexpr Duration active_log_interval = 10s;
 constexpr Duration idle_log_interval = 1min;
 constexpr Duration duplicate_check_interval = 1min;
 constexpr Duration max_stall = 30min;
 constexpr Duration slow_cancel_threshold = 5min;
 constexpr Duration max_log_wait = 10s;
-/// A cancel is best effort, so it is asked for again.
+/// Cancellation is best effort, so the request is repeated after this many polls.
 constexpr int polls_per_cancel = 6;
 
 class CloudBackend : public Backend {
@@ -77,7 +77,7 @@ public:
         start(job.request, ref.name, cancel_task(job));
     }
 
-    /// The record of a job that has ended costs nothing.
+    /// An ended job costs nothing, so its record is not deleted.
     void remove(const JobRef& ref) override { cancel(ref); }
 
     bool cancel_duplicates(const std::vector<JobRef>& ended_jobs) override {
@@ -107,7 +107,7 @@ private:
         bool watched = false;
         bool rate_limited = false;
         bool finished = false;
-        /// When the service last showed that it has the job in hand.
+        /// When the service last reported the job as present and responding.
         Clock::time_point last_seen = Clock::now();
         std::optional<JobLogs> logs;
         Task<> request;
@@ -120,7 +120,7 @@ private:
         events_.push_back({name, std::move(payload)});
     }
 
-    /// Drops whatever is under way for it.
+    /// Returns the job's entry, after cancelling its pending tasks.
     TrackedJob& reset_job(const JobRef& ref) {
         TrackedJob& job = jobs_[ref.name];
         job.request = {};
@@ -161,7 +161,7 @@ private:
     Task<> submit_task(TrackedJob& job, Json request) {
         deduplicator_.mark_unsubmitted(job.ref.name);
         try {
-            schema_->finalize(job.ref.name, request); // `patch.exec` may have changed anything
+            schema_->finalize(job.ref.name, request); // `patch.exec` may have changed any field.
             time_limit_.apply_to(request);
             if (detect_restarts_) {
                 schema_->add_start_marker(request);
@@ -172,7 +172,7 @@ private:
         job.rate_limited = true;
         try {
             co_await service_->client.credentials.current();
-            // No job is paid for whose result could not be read.
+            // Check access first, so that the user does not pay for a job with unreadable logs.
             if (job.ref.trial == 0 && !access_checked_) {
                 co_await service_->check_access();
                 access_checked_ = true;
@@ -198,7 +198,7 @@ private:
         }
     }
 
-    /// Gives the study the job's status, if it has one, and says whether that is its last.
+    /// Emits the job's status, if it is known. Returns whether the job has ended.
     bool report_status(TrackedJob& job, const std::optional<JobSnapshot>& snapshot) {
         job.watched = true;
         job.snapshot = snapshot ? snapshot : job.snapshot;
@@ -206,7 +206,7 @@ private:
             job.last_seen = Clock::now();
         }
         const auto silence = Clock::now() - job.last_seen;
-        // A job that is new may not be known everywhere yet.
+        // The service is eventually consistent, so it may not find a new job yet.
         if (!snapshot && silence < service_->client.grace()) {
             return false;
         }
@@ -232,7 +232,7 @@ private:
         return std::max(min_poll_interval, active_jobs * poll_interval_per_job);
     }
 
-    /// A job's success is not reported before its whole log has shown that it ran only once.
+    /// A job's success is reported only after its complete log shows that it ran just once.
     static Task<> detect_restart(TrackedJob& job, JobSnapshot& snapshot) {
         if (job.logs && snapshot.phase == Phase::ended && !snapshot.failure) {
             job.log_task = {};
@@ -254,11 +254,12 @@ private:
                     co_return;
                 }
             } catch (const ApiError& error) {
-                // Rights that go by tags reach a new job late.
+                // Permissions that depend on tags take a while to apply to a new job.
                 const bool too_soon = error.kind == Fault::Kind::forbidden && !job.watched &&
                                       Clock::now() - job.last_seen < service_->client.grace();
+                // The fault belongs to no job, and the next response clears it.
                 if (!too_soon) {
-                    emit("", error.fault()); // no job's own fault, and the next answer clears it
+                    emit("", error.fault());
                 }
             }
             co_await scheduler().sleep(poll_interval());
@@ -298,14 +299,14 @@ private:
         emit(job.ref.name, Collected{});
     }
 
-    /// The study would rather store its decision first, but the job is paid for meanwhile, and its
-    /// log outlives it.
+    /// The study prefers to store its decision before it cancels a job. But the job costs money
+    /// meanwhile, and its log outlives it, so this cancels the job if the log is slow to read.
     Task<> delayed_cancel_task(std::string id) {
         co_await scheduler().sleep(max_log_wait);
         try {
             co_await service_->cancel(id);
         } catch (const ApiError& error) {
-            log_verbose(error.what()); // `stopping` asks again
+            log_verbose(error.what()); // `cancel_task` will try again.
         }
     }
 
@@ -329,7 +330,7 @@ private:
         }
         bool ended = ref.id.empty() || (job.snapshot && job.snapshot->phase == Phase::ended);
         const auto since = Clock::now();
-        // One that this process has not seen has most likely ended.
+        // A job that this process has never seen has probably ended, so round -1 only polls it.
         for (int round = job.snapshot ? 0 : -1; !ended; ++round) {
             if (round % polls_per_cancel == 0) {
                 check_cancel_progress(ref.id, since);
@@ -351,7 +352,7 @@ private:
     Task<> cancel_duplicates_task() {
         for (;;) {
             try {
-                // A cancel is best effort, so the sweep is done only when no surplus job is active.
+                // Cancellation is best effort, so repeat until no duplicate is active.
                 for (const auto since = Clock::now();;) {
                     const std::string active = co_await deduplicator_.cancel_duplicates();
                     if (active.empty()) {

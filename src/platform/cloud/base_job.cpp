@@ -6,7 +6,7 @@
 namespace ztune::cloud {
 namespace {
 
-/// Of a longer log, the end is kept.
+/// Only the end of a longer log is kept.
 constexpr std::size_t max_log_size = std::size_t{64} << 20U;
 
 Json description_to_json(const Yaml& node, bool as_text) {
@@ -27,7 +27,7 @@ Json description_to_json(const Yaml& node, bool as_text) {
     return json;
 }
 
-/// Throws `Error` for what the spec must mend, and `Unavailable` for the rest.
+/// Runs a task. Throws `Error` if the user must fix something, and `Unavailable` for other faults.
 template <typename T> T run_blocking(Service& service, Task<T> task) {
     try {
         return service.client.scheduler.run(std::move(task));
@@ -39,7 +39,7 @@ template <typename T> T run_blocking(Service& service, Task<T> task) {
     }
 }
 
-/// The base job as its service has it.
+/// The base job, fetched from its service by name.
 struct RemoteJob {
     explicit RemoteJob(const CloudSettings& settings)
         : id(base_name(trim(settings.name))), location(resolve_location(settings, settings.name)),
@@ -71,7 +71,7 @@ Json read_description(const CloudSettings& settings) {
             fmt::format("{}.file: {} does not exist", settings.key(), display_path(settings.file)));
     }
     const std::string text = read_yaml_text(settings.file);
-    // Azure ML has a template of its own for the job's name.
+    // Azure ML has its own `${{name}}` template, which is escaped so that ztune leaves it alone.
     return parse_description(settings.kind == Kind::azureml && !contains(text, "$${{name}}")
                                  ? replace_all(text, "${{name}}", "$${{name}}")
                                  : text,
@@ -118,7 +118,7 @@ void read_logs(RemoteJob& remote, SourceJob& source) {
     }
 }
 
-/// A service may ignore a field that it does not know, so that all trials run the same job.
+/// A service may ignore a misspelled field, and then every trial would run the same job.
 Strings misspelled_field_warnings(const Json& fields, const Json& job) {
     Strings lines;
     for (const auto& [pointer, value] : fields.members()) {
@@ -207,14 +207,15 @@ PreflightResult CloudPlatform::preflight(const Spec& /*spec*/, const BaseJob& ba
             result.errors.emplace_back(error.what());
         }
     };
-    attempt(fmt::format("{} takes the credentials, and shows its jobs in {}; it has no way to try "
-                        "a job, or its quota, without running it",
+    attempt(fmt::format("{} accepts the credentials and shows its jobs in {}; it cannot validate a "
+                        "job or its quota without running the job",
                         service->client.service_name, base.location["namespace"].text()),
             service->find(job.name));
-    attempt(settings_.kind == Kind::azureml && settings_.name.empty()
-                ? "the run history may be read; whether a log may, only a job can show"
-                : "logs may be read",
-            service->check_access());
+    attempt(
+        settings_.kind == Kind::azureml && settings_.name.empty()
+            ? "the run history can be read; access to logs cannot be checked until a job has run"
+            : "logs can be read",
+        service->check_access());
     return result;
 }
 

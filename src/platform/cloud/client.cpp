@@ -94,7 +94,8 @@ Json ApiResponse::json() const {
     throw_if_failed();
     Json json = json_or_null(body);
     if (!json.is_object()) {
-        throw ApiError(Fault::Kind::transient, error_prefix + ": the answer is no JSON object");
+        throw ApiError(Fault::Kind::transient,
+                       error_prefix + ": the response is not a JSON object");
     }
     return json;
 }
@@ -132,7 +133,7 @@ void ApiClient::parse_error(const HttpResponse& http_response, ApiResponse& resp
         add_codes(more["info"]["value"]);
     }
     std::erase(response.codes, "");
-    // Nothing but these is quoted, since a gateway's page may repeat the request.
+    // Only these fields are quoted, since a gateway's error page may echo the request.
     response.message =
         credentials.redact(error["message"].text() + json["message"].text() +
                            json["Message"].text() + json["error_description"].text());
@@ -158,7 +159,7 @@ Task<ApiResponse> ApiClient::send_once(const ApiRequest& call, const AccessToken
     const Duration sent = steady_time();
     HttpResponse http_response = co_await scheduler.send(std::move(request));
     if (http_response.date) {
-        // A date is cut to whole seconds, so the largest offset of many is the nearest.
+        // The Date header is truncated to seconds, so the largest offset seen is the most accurate.
         const Duration min_offset = http_response.date->time_since_epoch() - steady_time();
         clock_offset_ = std::clamp(clock_offset_.value_or(min_offset), min_offset,
                                    min_offset + 1s + (steady_time() - sent));

@@ -6,67 +6,65 @@
 
 namespace ztune::cloud {
 
-/// The parser's own words could quote a secret.
+/// Returns null for invalid JSON. The parser's error is dropped because it could quote a secret.
 Json json_or_null(std::string_view text);
 
 struct ApiRequest {
-    /// `purpose` follows "cannot".
+    /// `purpose` completes an error message that starts with "cannot".
     ApiRequest(std::string purpose, std::string method, std::string url, RateLimiter& rate_limiter,
                RequestPriority request_priority);
 
-    /// Makes this the body.
     void set_json_body(const Json& json);
 
     std::string description;
     HttpRequest http;
     RateLimiter* limiter;
     RequestPriority priority;
-    /// It gets no credentials.
+    /// The request is sent without credentials.
     bool anonymous = false;
-    /// The caller has waited for its turn.
+    /// The caller has already acquired a permit from `limiter`.
     bool has_permit = false;
 };
 
 struct ApiResponse {
-    /// Throws the fault, if there is one.
     void throw_if_failed() const;
-    /// The same, unless the service has only refused the request for what it is.
+    /// Throws the fault, unless the service only rejected the request as invalid.
     void throw_unless_rejected() const;
-    /// As `require`, and if the body is no JSON object.
+    /// Returns the body. Throws `ApiError` if the request failed or the body is not a JSON object.
     [[nodiscard]] Json json() const;
 
-    /// 0 where none came.
+    /// The HTTP status, or 0 if no response arrived.
     int status = 0;
     std::string body;
-    /// The service's clock showed at least this when it got the request.
+    /// A lower bound on the service's clock at the moment when it received the request.
     Time request_time;
-    /// Set unless it succeeded.
+    /// This is set only if the request failed.
     std::optional<Fault> fault;
-    /// The service's names for its refusal, the outer one first, and its words.
+    /// The service's error codes, outermost first.
     Strings codes;
     std::string message;
     std::string error_prefix;
 };
 
-/// Sends one service's requests: in their turn, with credentials, and again where that is safe.
+/// Sends one service's requests, with rate limiting, credentials and retries.
 class ApiClient {
 public:
     using FetchToken = Task<AccessToken> (*)(ApiClient&);
 
     ApiClient(Kind kind, ServiceConfig service_config, FetchToken fetch_token);
 
-    /// A request that is `once` is repeated only where the service has said that it did nothing.
+    /// An `at_most_once` request is retried only if the service has said that it had no effect.
     Task<ApiResponse> send(ApiRequest call);
 
-    /// By the service's clock, which is not behind this.
+    /// Returns a lower bound on the service's clock.
     [[nodiscard]] Time now() const;
-    /// The site's, in real time.
+    /// Returns `config.grace` in real time.
     [[nodiscard]] Duration grace() const { return scheduler.real_duration(config.grace); }
 
     std::string service_name;
     ServiceConfig config;
     TaskScheduler scheduler;
-    /// For the hosts that state no limit.
+    /// The limiter for hosts that document no rate limit.
     RateLimiter default_limiter;
     Credentials credentials;
 
@@ -75,7 +73,7 @@ private:
                                 Duration& retry_after);
     void parse_error(const HttpResponse& http_response, ApiResponse& response) const;
 
-    /// The service's clock less the steady one.
+    /// The service's clock minus the local steady clock.
     std::optional<Duration> clock_offset_;
 };
 

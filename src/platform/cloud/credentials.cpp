@@ -11,7 +11,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// The vendors' commands print the token that they have until it has a little more than this left.
+/// The vendors' CLIs print their cached token until it has a little more than this left.
 constexpr Duration refresh_margin = 3min;
 constexpr Duration min_refresh_interval = 15s;
 constexpr Duration token_poll_interval = 10ms;
@@ -39,7 +39,7 @@ Task<AccessToken> Credentials::current() {
     if (!is_valid() && !failure_.message.empty()) {
         throw ApiError(failure_.kind, failure_.message);
     }
-    if (!token_) { // another request's refusal has come meanwhile
+    if (!token_) { // Another request has invalidated the token meanwhile.
         co_return co_await current();
     }
     co_return *token_;
@@ -58,7 +58,7 @@ Task<> Credentials::refresh() {
                 fail("there are no usable credentials: {}", auth.advice);
             }
             const Time now = wall_time();
-            // By this machine's clock, which may be wrong; the service will tell.
+            // The local clock may be wrong, so the service decides whether the token has expired.
             if (auth.expires <= now) {
                 auth.expires.reset();
             }

@@ -6,7 +6,7 @@
 
 namespace ztune::cloud {
 
-/// A request has failed.
+/// A failed request to a service.
 class ApiError : public std::runtime_error {
 public:
     ApiError(Fault::Kind fault_kind, const std::string& message)
@@ -21,34 +21,34 @@ public:
 struct AccessToken {
     /// A bearer token, or AWS's session token.
     std::string token;
-    /// AWS's alone.
+    /// Only AWS uses `key_id` and `secret`.
     std::string key_id;
     std::string secret;
     std::optional<Time> expires;
-    /// For messages: where it is from, and what the user can do if it is refused.
+    /// Tells the user what to do if the service rejects the token.
     std::string advice;
 };
 
-/// Keeps a grant fresh. It is renewed beside other requests, before it expires.
+/// Caches an access token, and refreshes it in the background before it expires.
 class Credentials {
 public:
-    /// Throws `ApiError` or `Error`.
+    /// Fetches a new token. Throws `ApiError` or `Error`.
     using Source = std::function<Task<AccessToken>()>;
 
     Credentials(TaskScheduler& scheduler, Source source)
         : scheduler_(&scheduler), source_(std::move(source)) {}
 
-    /// Throws `ApiError`.
+    /// Returns a valid token. Throws `ApiError`.
     Task<AccessToken> current();
-    /// The service has refused it, so the next is a new one.
+    /// Discards a token that the service has rejected, so that `current` fetches a new one.
     void invalidate(const AccessToken& rejected);
 
-    /// Notes a secret for `redact`.
+    /// Registers a secret for `redact` to hide.
     void add_secret(const std::string& secret);
-    /// Words from elsewhere as one short line, with no credential or signature in it.
+    /// Returns an external message as one short line, without any credential or signature.
     [[nodiscard]] std::string redact(std::string_view message) const;
 
-    /// What a vendor's command prints. Throws `Error`, with `advice`, if it fails.
+    /// Returns the output of a vendor's CLI. Throws `Error`, with `advice`, if the command fails.
     Task<std::string> run_command(std::string command, std::string advice);
 
 private:

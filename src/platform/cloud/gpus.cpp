@@ -1,15 +1,11 @@
-#include "platform/cloud/gpus.hpp"
-
-#include "util/regex_cache.hpp"
-
-#include <fmt/core.h>
+#include "platform/cloud/status.hpp"
 
 #include <array>
 
 namespace ztune::cloud {
 namespace {
 
-/// The first whose pattern fits the whole name counts.
+/// A regex and a GPU count. The first row that matches the entire machine type applies.
 using GpuCountRow = std::pair<const char*, int>;
 
 constexpr std::array aws_gpu_counts{

@@ -3,8 +3,9 @@
 namespace ztune::cloud {
 namespace {
 
-/// The run's location lies beside the base job's and not in it, since a service may copy a whole
-/// folder to the machine before the job starts. Only a bucket or a datastore has no room beside it.
+/// Returns a run's version of a storage URI. It is a sibling of the base job's folder and not a
+/// child, since a service may copy the entire folder to the machine before a job starts. The root
+/// of a bucket or datastore has no siblings, so it gets a child.
 std::string per_run_uri(const std::string& location, bool is_file, const std::string& tag) {
     constexpr const char* root =
         R"(\A(azureml://(.*/)?datastores/[^/]+/paths|https://[^/]+/[^/]+|\w+://[^/]+)\z)";

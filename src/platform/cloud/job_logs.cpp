@@ -3,7 +3,7 @@
 namespace ztune::cloud {
 namespace {
 
-/// After this many graces a log counts as whole although it is empty, or grew at its last reading.
+/// After this many grace periods, a log counts as complete even if it is empty or still growing.
 constexpr int max_grace_periods = 4;
 
 std::int64_t stream_rank(const std::string& stream) {
@@ -75,13 +75,13 @@ Task<> JobLogs::read_available(JobSnapshot job) {
 
 Task<> JobLogs::read_until_stable(JobSnapshot job) {
     const Duration grace = service_->client.grace();
-    // An end that is cut to whole seconds may have been up to one later.
+    // If the end time was truncated to seconds, the real end may be up to a second later.
     Time end = std::min(job.finished.value_or(Time::max()), service_->client.now());
     if (end == std::chrono::floor<std::chrono::seconds>(end)) {
         end += std::chrono::seconds(1);
     }
     for (const std::string& stream : log_stream_names(job_.name, job.ranks)) {
-        cursors_.try_emplace(stream); // One that was never followed has no cursor yet.
+        cursors_.try_emplace(stream); // A stream that was never read has no cursor yet.
     }
     Strings growing;
     std::ranges::transform(cursors_, std::back_inserter(growing), &Cursors::value_type::first);
@@ -94,7 +94,7 @@ Task<> JobLogs::read_until_stable(JobSnapshot job) {
             co_await read(fetch);
             const bool waited_enough =
                 fetch.start_time.value_or(next) >= end + (max_grace_periods * grace);
-            // One rank's lines show that the others' would have arrived.
+            // If one rank's lines have arrived, the other ranks' lines have had time to arrive too.
             const bool all_empty =
                 std::ranges::all_of(cursors_, &std::string::empty, &Cursors::value_type::second);
             if (!waited_enough && (fetch.got_bytes || all_empty)) {

@@ -4,28 +4,28 @@
 
 namespace ztune::cloud {
 
-/// The logs of a job that are read: its only one, which has no name, or its first and last ranks'.
+/// Returns the streams that ztune reads: a single unnamed one, or the first and last ranks'.
 Strings log_stream_names(const std::string& job, std::int64_t ranks);
-/// Such names, in rank order.
+/// Sorts names from `log_stream_names` by rank.
 Strings in_rank_order(Strings streams);
 
-/// Reads one job's logs, each from where it was left.
+/// Reads one job's logs, continuing each from its cursor.
 class JobLogs {
 public:
     using Sink = std::function<void(LogBytes)>;
 
-    /// `service` must outlive this. With `one_attempt`, a log is read only up to a restart.
+    /// `service` must outlive this object. With `one_attempt`, reading stops at the first restart.
     JobLogs(Service& service, JobRef job, Cursors cursors, Sink sink, bool one_attempt = false)
         : service_(&service), job_(std::move(job)), cursors_(std::move(cursors)),
           sink_(std::move(sink)), stop_at_restart_(one_attempt) {}
 
-    /// What is old enough to have its place, of a job that runs.
+    /// Reads those entries of a running job that are too old for a late entry to precede them.
     Task<> read_new(JobSnapshot job);
-    /// All that is there now, of a job that is about to be stopped.
+    /// Reads every entry that is available now, for a job that is about to be stopped.
     Task<> read_available(JobSnapshot job);
-    /// All of a job that has ended, once the grace has passed and the logs have stopped growing.
+    /// Reads an ended job's logs until the grace period has passed and they have stopped growing.
     Task<> read_until_stable(JobSnapshot job);
-    /// The same in one reading, once twice the grace has passed.
+    /// Reads an ended job's logs once, after twice the grace period has passed.
     Task<> read_after_grace(JobSnapshot job);
 
     /// Whether a log has shown a second attempt.

@@ -70,7 +70,7 @@ Json select_keys(const Json& object, std::string_view keys) {
 }
 
 void warn_misspelled_keys(const Json& object, std::string_view keys) {
-    // What the services add.
+    // The services add these keys themselves.
     constexpr std::string_view known = "id name type state status error componentId";
     for (const auto& [key, value] : object.members()) {
         if (const auto match = closest_match(key, split(keys, " "));
@@ -103,7 +103,7 @@ std::vector<ProcessSpec::EnvVar> env_from_map(const Json& parent, std::string_vi
     const Json& map = parent[key];
     if (!(map.is_object() || map.is_null()) ||
         std::ranges::any_of(map.members(), &Json::is_container, &Json::Member::value)) {
-        fail("the job's {} must be a map from names to texts", key);
+        fail("the job's {} must be a map from names to strings", key);
     }
     std::vector<ProcessSpec::EnvVar> variables;
     for (const auto& [name, value] : map.members()) {

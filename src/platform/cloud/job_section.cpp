@@ -1,4 +1,4 @@
-// Reads the spec's section for this back end.
+// Reads the spec's `job.vertex`, `job.azureml` and `job.sagemaker` sections.
 #include "platform/cloud/platform.hpp"
 #include "spec/readers.hpp"
 

@@ -1,7 +1,5 @@
 #include "platform/cloud/log_fetch.hpp"
 
-#include <fmt/core.h>
-
 namespace ztune::cloud {
 
 using std::chrono::milliseconds;
@@ -50,7 +48,7 @@ bool LogEntryReader::add(Time time, std::string_view text, const AttemptMarkers&
     }
     in_recent_ = in_recent_ || (fetch_->recent != LogFetch::RecentEntries::commit &&
                                 time + fetch_->grace + milliseconds(1) > fetch_->start_time);
-    // A job that runs may print faster than it is read.
+    // A running job may print faster than ztune reads, so newer entries must not prolong the read.
     if (in_recent_ && (fetch_->recent == LogFetch::RecentEntries::skip ||
                        time > fetch_->start_time.value_or(time) + std::chrono::seconds(1))) {
         return false;

@@ -5,29 +5,28 @@
 
 namespace ztune::cloud {
 
-/// The line that a job prints at each start where `Dialect::add_start_marker` has edited it. It is
-/// left out of the saved log.
+/// The line that `JobSchema::add_start_marker` makes a job print. It is left out of the saved log.
 constexpr std::string_view start_marker_line = "~ztune~ the container starts";
 
-/// One reading of one log, from a cursor to the log's present end.
+/// One read of one log stream, from a cursor to the stream's current end.
 struct LogFetch {
-    /// Passes bytes on. `next` is where reading can go on after them, or empty.
+    /// Sends bytes to the sink. `next` is the cursor after them, or empty if they are provisional.
     void emit(std::string bytes, const std::string& next, bool replaces_log = false);
 
     std::string id;
     std::string stream;
-    /// Counted from 0, among `ranks`.
+    /// The stream's rank, counted from 0.
     std::int64_t rank = 0;
     std::int64_t ranks = 1;
-    /// `Sighting::last_rank`, for that one.
+    /// `JobSnapshot::last_rank` if this is the last rank, and otherwise empty.
     std::string rank_name;
     std::optional<Time> created;
     bool ended = false;
     RequestPriority priority = RequestPriority::normal;
 
-    /// Entries arrive in any order for this long, so younger ones have no fixed place yet.
+    /// Entries may arrive out of order for this long, so the order of newer ones is not final.
     Duration grace{};
-    /// What becomes of those.
+    /// What to do with entries that are newer than `grace`.
     enum class RecentEntries : std::uint8_t { skip, provisional, commit };
     RecentEntries recent = RecentEntries::skip;
 
@@ -36,43 +35,41 @@ struct LogFetch {
 
     std::string cursor;
     std::function<void(LogBytes)> sink;
-    /// The service's time at its first request, and whether it has given anything.
+    /// The service's time at the first request of this read.
     std::optional<Time> start_time;
     bool got_bytes = false;
-    /// It has stopped at a second attempt.
+    /// The read stopped at a second attempt.
     bool restarted = false;
 };
 
-/// What an entry shows about the attempt that wrote it.
+/// What a log entry reveals about the attempt that wrote it.
 struct AttemptMarkers {
-    /// Each attempt writes one such entry.
+    /// The entry announces a start, which happens once in each attempt.
     bool is_start = false;
-    /// The id of the machine, or empty. It has no blank in it.
+    /// The machine's id, which contains no space, or an empty string.
     std::string machine;
 };
 
-/// Turns entries that come in the order of their times into a pass's bytes. Its cursor is the
-/// newest millisecond and the number of entries in it, and then the first attempt's signs if it has
-/// shown any.
+/// Turns log entries, sorted by time, into the bytes of a `LogFetch`. The cursor holds the newest
+/// millisecond, the number of entries in that millisecond, and any markers of the first attempt.
 class LogEntryReader {
 public:
-    /// `pass` must outlive this.
+    /// `fetch` must outlive this object.
     explicit LogEntryReader(LogFetch& fetch);
 
-    /// Where to ask from; nothing for the start.
+    /// Returns the time from which to request entries, or nothing for the start of the log.
     [[nodiscard]] std::optional<Time> start_time() const;
-    /// A page that was asked for at this time follows.
     void begin_page(Time request_time);
-    /// False once the rest of the entries is not wanted.
+    /// Adds an entry. Returns false if the remaining entries are not needed.
     bool add(Time time, std::string_view text, const AttemptMarkers& markers = {});
     void end_page();
 
 private:
-    /// Adds these signs to those seen so far, and returns whether they show a second attempt.
+    /// Records the markers, and returns whether they show a second attempt.
     bool shows_restart(const AttemptMarkers& markers);
 
     LogFetch* fetch_;
-    /// The cursor's at the start, and how many entries of that millisecond are still to be skipped.
+    /// The initial cursor's millisecond, and how many of its entries remain to be skipped.
     std::int64_t start_ms_ = 0;
     std::int64_t to_skip_ = 0;
     std::int64_t newest_ms_ = 0;
@@ -80,7 +77,7 @@ private:
     std::string committed_;
     std::string provisional_;
     bool in_recent_ = false;
-    /// Those of all entries so far, and those up to the cursor.
+    /// The markers of all entries so far, and of the entries up to the cursor.
     AttemptMarkers markers_;
     AttemptMarkers committed_markers_;
 };

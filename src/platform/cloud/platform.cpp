@@ -23,7 +23,7 @@ Strings CloudPlatform::identity() const {
 }
 
 void CloudPlatform::make_comparable(Json& job) const {
-    // People and tools tag a job long after it has run.
+    // People and tools may tag a job long after it has run.
     for (const char* pointer :
          {"/labels", "/Tags", "/properties/tags", "/properties/description"}) {
         job.erase_at(pointer);

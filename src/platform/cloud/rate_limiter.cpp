@@ -5,7 +5,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Those ahead in a queue may be dropped, so nobody sleeps longer than this.
+/// The requests ahead in a queue may be cancelled, so a waiting request checks at least this often.
 constexpr double max_sleep_seconds = 5;
 
 } // namespace

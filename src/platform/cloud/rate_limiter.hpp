@@ -6,21 +6,22 @@
 
 namespace ztune::cloud {
 
-/// Who goes first at a limiter.
+/// The order in which waiting requests pass a `RateLimiter`.
 enum class RequestPriority : std::uint8_t {
-    high,   ///< a job costs money until it is answered
-    normal, ///< a trial waits for it
-    low,    ///< nothing does; all these together get half of a limit
+    high,   ///< A job costs money until the request is answered.
+    normal, ///< A trial is waiting for the response.
+    low,    ///< Nothing is waiting. Together, these requests get half of the rate.
 };
 
-/// Keeps requests within one of a service's limits: in any t seconds, at most burst + rate * t.
+/// A token bucket for one of a service's rate limits. It allows at most `burst + per_second * t`
+/// requests in any t seconds.
 class RateLimiter {
 public:
     RateLimiter(TaskScheduler& scheduler, double per_second, double burst);
 
-    /// Ends when the caller may send one request.
+    /// Waits until the caller may send one request.
     Task<> acquire(RequestPriority priority);
-    /// The service has refused one all the same, as others share the limit.
+    /// Pauses all requests after the service has throttled one, as other clients share the limit.
     void back_off(Duration pause);
 
 private:
@@ -41,12 +42,12 @@ private:
     std::uint64_t tickets_ = 0;
 };
 
-/// Lets one task in at a time, so that what all need is asked for once.
+/// A mutex for coroutines, so that a value which several of them need is fetched only once.
 class AsyncMutex {
 public:
     explicit AsyncMutex(TaskScheduler& scheduler) : scheduler_(&scheduler) {}
 
-    /// The task is in for as long as it holds the result.
+    /// The caller holds the lock for as long as it keeps the result.
     Task<std::shared_ptr<bool>> lock();
 
 private:

@@ -11,7 +11,7 @@ using Phase = JobStatus::Phase;
 /// Counts in a response are clamped to this, so that their products cannot overflow.
 constexpr std::int64_t max_machines = 10'000;
 
-/// What a service says of a job.
+/// A job's state as its service reports it.
 struct JobSnapshot {
     Phase phase = Phase::queued;
     std::optional<Failure> failure;
@@ -19,24 +19,24 @@ struct JobSnapshot {
     std::optional<Time> created;
     std::optional<Time> started;
     std::optional<Time> finished;
-    /// How long its program has run, where that is not all the time since it started.
+    /// How long the program has run, if that differs from the time since `started`.
     std::optional<Duration> run_time;
     int gpus = 0;
-    /// How many logs its program writes.
+    /// The number of processes that write a log.
     std::int64_t ranks = 1;
-    /// What the service calls the last of those, where the number does not tell.
+    /// The service's name for the last rank, if the rank's number is not enough to find its log.
     std::string last_rank;
-    /// It ended before it ran, for lack of room, and its name is free again.
+    /// The job ended before it ran, for lack of quota or machines. Its name can be used again.
     bool no_capacity = false;
-    /// And it needs more than the whole quota.
+    /// The job needs more than the total quota, so waiting would not help.
     bool exceeds_quota = false;
-    /// The service has stopped it and begun it again.
+    /// The service has stopped the job and restarted it.
     bool interrupted = false;
-    /// It has failed, and the service has yet to say why.
+    /// The job has failed, and the service has not yet said why.
     bool error_pending = false;
-    /// The longest that the service lets it run, if the job says.
+    /// The time limit that the job specifies, if any.
     std::optional<Duration> time_limit;
-    /// The service has lost touch with it.
+    /// The service has lost contact with the job.
     bool stalled = false;
 
     [[nodiscard]] bool reached_time_limit() const {
@@ -44,7 +44,7 @@ struct JobSnapshot {
     }
 };
 
-/// One of a study's jobs, in a list.
+/// An entry in the list of a study's jobs.
 struct ListedJob {
     std::string name;
     std::string id;
@@ -52,13 +52,13 @@ struct ListedJob {
     bool cancelled = false;
 };
 
-/// Anyone's job that has not ended.
+/// A job that has not ended, which may belong to any study or user.
 struct ActiveJob {
     std::string id;
     Json labels;
 };
 
-/// One service's requests. They throw `ApiError`. Their arguments must outlive them.
+/// The API of one service. Its tasks throw `ApiError`, and their arguments must outlive them.
 class Service : NonCopyable {
 public:
     Service(Kind kind, ServiceConfig config, ApiClient::FetchToken fetch_token,
@@ -66,37 +66,37 @@ public:
         : client(kind, std::move(config), fetch_token), study(std::move(study_id)) {}
     virtual ~Service() = default;
 
-    /// Whether a create that is sent twice makes two jobs.
+    /// Whether sending a create request twice creates two jobs.
     [[nodiscard]] virtual bool allows_duplicate_names() const { return false; }
-    /// Whether it may take a job, and only then find that it has no room.
+    /// Whether the service may accept a job and only later fail it for lack of quota.
     [[nodiscard]] virtual bool checks_quota_late() const { return true; }
-    /// Whether it may restart a job's program and show that only in the log.
+    /// Whether the service may restart a job's program and show that only in the log.
     [[nodiscard]] virtual bool hides_restarts() const { return false; }
-    /// `create` must have waited for its turn here.
+    /// Returns the limiter from which the caller of `create` must first acquire a permit.
     virtual RateLimiter& create_limiter() = 0;
 
-    /// Labels the job as the study's, sends it at most once, and gives its id.
+    /// Labels the job as the study's, submits it at most once, and returns its id.
     virtual Task<std::string> create(const JobRef& job, const Json& request) = 0;
-    /// The id of the study's job of this name, or empty.
+    /// Returns the id of the study's job with this name, or an empty string.
     virtual Task<std::string> find(const std::string& name) = 0;
-    /// Anyone's job as the service describes it, or null.
+    /// Returns the service's description of any job, or null if there is no such job.
     virtual Task<Json> describe(const std::string& id) = 0;
     /// Replaces each reference to the latest version of something, such as an environment, with the
     /// version that is the latest now.
     virtual Task<> pin_versions(Json& /*request*/) { co_return; }
-    /// Nothing where there is no such job.
+    /// Returns nothing if there is no such job.
     virtual Task<std::optional<JobSnapshot>> get_snapshot(const std::string& id,
                                                           RequestPriority priority) = 0;
-    /// Asks it to stop. It may have ended meanwhile.
+    /// Asks the service to stop a job, which may have ended already.
     virtual Task<> cancel(const std::string& id) = 0;
-    /// Reads one log up to its present end.
+    /// Reads one log stream up to its current end.
     virtual Task<> read_log(LogFetch& fetch) = 0;
-    /// Shows that jobs and their logs may be read, as far as that can be told.
+    /// Checks, as far as possible, that the credentials allow reading jobs and their logs.
     virtual Task<> check_access() = 0;
-    /// All of the study's jobs that ran or may run; needed where it `takes_a_name_twice`.
+    /// Returns the study's jobs that ran or may run. It is needed only if `allows_duplicate_names`.
     virtual Task<std::vector<ListedJob>> list_study_jobs() { co_return std::vector<ListedJob>(); }
-    /// The jobs that may be orphans. Where the service cannot list by a label's value, only its
-    /// newest jobs are looked at.
+    /// Returns the jobs that may be orphans. A service that cannot filter by a label's value
+    /// examines only its newest jobs.
     virtual Task<std::vector<ActiveJob>> active_jobs(const OrphanQuery& query) = 0;
 
     ApiClient client;
@@ -105,7 +105,7 @@ public:
 protected:
     static constexpr int max_job_pages = 10;
 
-    /// What marks a job as this study's.
+    /// Returns the labels that mark a job as this study's.
     [[nodiscard]] Json labels_for(const JobRef& job) const {
         return Json::object({{std::string(study_label), study},
                              {std::string(trial_label), std::to_string(job.trial)},

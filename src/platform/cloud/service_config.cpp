@@ -14,10 +14,10 @@ namespace {
 struct LocationKey {
     Kind kind;
     const char* key;
-    /// Finds it in a job's full name.
+    /// A regex that captures the value in a job's resource name.
     const char* resource_pattern;
     const char* variables;
-    /// A region becomes a part of the host that gets the credentials.
+    /// Values are validated because a region is part of the host name that gets the credentials.
     const char* value_pattern;
 };
 
@@ -41,7 +41,7 @@ std::string resolve_location_key(const LocationKey& entry, const CloudSettings& 
                                  const std::string& resource) {
     std::string value(trim(settings.scope[entry.key].text()));
     const std::string in_name = first_capture(entry.resource_pattern, settings.name);
-    // A project has a number too.
+    // A resource name may give a project's number instead of its id, which is no conflict.
     if (!value.empty() && !in_name.empty() && lower(value) != lower(in_name) &&
         !is_digits(in_name)) {
         fail("{}.{} is {}, and the job's name says {}; keep one", settings.key(), entry.key,
@@ -71,8 +71,8 @@ std::string validated_endpoint(const CloudSettings& settings) {
     const Url url = parse_url(text).value_or(Url{});
     if (url.has_user || contains_any(text, "?#") ||
         (url.scheme != "https" && (url.scheme != "http" || !is_loopback(url.host)))) {
-        fail("{}.endpoint must be an https URL with no user or query, as it gets the credentials; "
-             "http will do only on this machine",
+        fail("{}.endpoint must be an https URL with no user or query, because it receives the "
+             "credentials; http is allowed only on this machine",
              settings.key());
     }
     return text.substr(0, text.find_last_not_of('/') + 1);

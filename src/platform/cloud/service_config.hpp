@@ -8,42 +8,43 @@ namespace ztune::cloud {
 
 using Kind = CloudSettings::Kind;
 
-/// What marks a trial's job, as labels or tags.
+/// The keys of the labels or tags that mark a trial's job.
 constexpr std::string_view study_label = "ztune-study";
 constexpr std::string_view trial_label = "ztune-trial";
 constexpr std::string_view job_label = "ztune-job";
-/// Holds `JobRef::origin`.
+/// This label holds `JobRef::origin`.
 constexpr std::string_view origin_label = "ztune-origin";
 
-/// Where a service's jobs are.
+/// Where a service's jobs are, and how to reach the service.
 struct ServiceConfig {
-    /// `place` has the keys of `CloudSettings::place_keys`.
+    /// `job_location` has the keys of `CloudSettings::scope_keys`.
     ServiceConfig(const CloudSettings& settings, Json job_location);
 
     [[nodiscard]] const std::string& operator[](std::string_view key) const {
         return location[key].text();
     }
-    /// The endpoint, or else the https URL of this host.
+    /// Returns the endpoint if one is set, and otherwise the https URL of `host`.
     [[nodiscard]] std::string base_url(const std::string& host) const;
 
     Json location;
-    /// With no `/` at its end.
+    /// The spec's `endpoint`, without a trailing `/`.
     std::string endpoint;
     Duration grace;
-    /// The base job's id, or else one that no job is likely to have.
+    /// The base job's id. If the job is in a file, this is an id that no job is likely to have.
     std::string base_id;
-    /// `ZTUNE_CLOCK_SPEED`, for an endpoint on this machine.
+    /// The value of `ZTUNE_CLOCK_SPEED`, which applies only to an endpoint on this machine.
     double clock_speed = 1;
 };
 
-/// `Vertex AI`
+/// Returns the service's name for messages, such as `Vertex AI`.
 std::string service_title(Kind kind);
 
-/// For `BaseJob::place`. Each key comes from the spec, else from `resource`, which is the base
-/// job's full name or ARN, else from the environment. Throws `Error` if one is missing or unfit.
+/// Returns `BaseJob::location`. Each key comes from the first of these that has it: the spec,
+/// `resource` (the base job's resource name or ARN), and the environment. Throws `Error` if a key
+/// is missing or invalid.
 Json resolve_location(const CloudSettings& settings, const std::string& resource);
 
-/// The variable's value, or empty.
+/// Returns an environment variable's trimmed value, or an empty string.
 std::string env_or_empty(const char* name);
 
 } // namespace ztune::cloud

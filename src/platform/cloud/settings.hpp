@@ -7,11 +7,11 @@
 
 namespace ztune {
 
-/// For a managed training service.
+/// The spec's `job` section for a managed training service.
 struct CloudSettings {
     enum class Kind : std::uint8_t { vertex, azureml, sagemaker };
 
-    /// Their keys under `job`, in the order of `Kind`.
+    /// Returns the services' keys under `job`, in the order of `Kind`.
     static const Strings& names() {
         static const Strings keys{"vertex", "azureml", "sagemaker"};
         return keys;
@@ -27,11 +27,11 @@ struct CloudSettings {
     Kind kind = Kind::vertex;
     std::string name;
     std::filesystem::path file;
-    /// Those of `place_keys` that are given.
+    /// The values that the spec gives for `scope_keys`.
     Json scope = Json::object();
-    /// A URL in place of all the service's hosts.
+    /// A URL that replaces all of the service's hosts.
     std::string endpoint;
-    /// How late a new job may be listed, or a line reach its log.
+    /// How long a new job may take to be listed, or a line to appear in its log.
     Duration grace = std::chrono::seconds(30);
 
     [[nodiscard]] const std::string& service() const {

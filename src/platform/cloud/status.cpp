@@ -5,12 +5,12 @@
 namespace ztune::cloud {
 namespace {
 
-// A job's witness.
+// The values of `JobStatus::backend_state`, which are stored in the database.
 constexpr const char* state_ran = "ran";
 constexpr const char* state_interrupted = "interrupted";
 
-/// Fails a job that the service has restarted, so that it runs again, if the restart would change
-/// its value. Otherwise the value stands, with a caveat.
+/// Handles a job that the service has restarted. If the restart would change the job's value, the
+/// job is marked as lost so that it runs again. Otherwise the value is kept, with a caveat.
 void handle_interruption(const Spec& spec, JobStatus& status) {
     const bool overran = (status.failure && status.failure->reason == FailureReason::timeout) ||
                          (spec.timeout && status.run_time > spec.timeout && !status.failure);
@@ -20,7 +20,7 @@ void handle_interruption(const Spec& spec, JobStatus& status) {
                           fmt::format("the service interrupted the job, so {}", consequence)};
     };
     if (overran || (spec.objective.duration && !status.failure)) {
-        mark_lost("its run time is not its own");
+        mark_lost("its run time would be wrong");
     } else if (!status.failure && needs_one_attempt(spec)) {
         mark_lost("its value would mix the readings of two attempts");
     } else if (!status.failure) {
@@ -83,7 +83,7 @@ JobStatus to_job_status(const Spec& spec, const JobRef& job, const JobSnapshot& 
         stream.name = name;
         stream.first_rank = status.streams.size() == 1;
     }
-    // ztune itself may have cancelled it for that, and been killed.
+    // ztune may have cancelled the job for its timeout, and then been killed before recording that.
     if (snapshot.failure == external_cancel_failure() && spec.timeout &&
         status.run_time > spec.timeout) {
         status.failure = {FailureReason::timeout,

@@ -4,22 +4,26 @@
 
 namespace ztune::cloud {
 
-/// What the study makes of a sighting. `job.witness` is that of the last status, and `now` is by
-/// the service's clock.
+/// Converts a snapshot to a status. `job.backend_state` comes from the previous status, and `now`
+/// is the service's time.
 JobStatus to_job_status(const Spec& spec, const JobRef& job, const JobSnapshot& snapshot, Time now);
 
-/// Whether a result would be wrong if the service restarted its job. Only the last reading of a log
-/// is sure to be the same as in a job that ran once.
+/// Returns whether a restart by the service would make a result wrong. Only a log's last reading is
+/// sure to be the same as in a job that ran once.
 bool needs_one_attempt(const Spec& spec);
 
-/// A job that has ended without the service's help.
+/// Returns the status of a job that was deleted or no longer responds.
 JobStatus lost_job_status(const JobRef& job, const std::string& reason);
 
-/// Why a program failed, from the service's words.
+/// Extracts the exit code, or an out-of-memory failure, from the service's error message.
 Failure parse_crash(const std::string& message);
 
-/// Someone else has cancelled the job.
+/// Returns the failure of a job that someone else cancelled.
 Failure external_cancel_failure();
 Failure time_limit_failure(const std::string& field);
+
+/// These return the number of GPUs in one machine of a type, or 0 for an unknown type.
+int aws_gpu_count(const std::string& type);
+int azure_gpu_count(const std::string& size);
 
 } // namespace ztune::cloud

@@ -22,7 +22,7 @@ Task<std::string> SubmitDeduplicator::create(const JobRef& job, const Json& requ
         }
         throw;
     }
-    // Until the first job has room, a quota of zero is a mistake that ends the study.
+    // The first job waits for the quota check, because a quota of zero must end the study.
     if (job.trial == 0 && service_->checks_quota_late()) {
         const JobSnapshot snapshot = co_await await_start(id);
         if (snapshot.no_capacity) {
@@ -47,7 +47,7 @@ Task<JobSnapshot> SubmitDeduplicator::await_start(const std::string& id) {
             }
         }
     } catch (const ApiError&) {
-        co_return JobSnapshot(); // the job exists, which the study must learn
+        co_return JobSnapshot(); // The job exists, so the study must still get its id.
     }
     co_return JobSnapshot();
 }
@@ -81,7 +81,7 @@ Task<std::string> SubmitDeduplicator::cancel_duplicates() {
         }
         const int trial = kept->second.trial;
         if (!reported_.contains(job.id)) {
-            // The list may be older than the quota's refusal of it.
+            // The quota check may have failed the job since the list was read.
             const std::optional<JobSnapshot> snapshot =
                 co_await service_->get_snapshot(job.id, RequestPriority::high);
             if (!snapshot || snapshot->no_capacity || snapshot->error_pending) {

@@ -19,9 +19,9 @@ template <> struct TaskResult<void> {
     void take() {}
 };
 
-/// A coroutine. It begins when it is awaited or started, and is dropped, with whatever it waits
-/// for, when this object goes. GCC 12 miscompiles aggregates and lambdas that are made inside a
-/// `co_await` expression, so give those a name first.
+/// A lazy coroutine, which begins when it is awaited or started. Destroying a `Task` cancels the
+/// coroutine and whatever it is waiting for. GCC 12 miscompiles aggregates and lambdas that are
+/// created inside a `co_await` expression, so store them in a variable first.
 template <typename T = void> class [[nodiscard]] Task {
 public:
     // NOLINTBEGIN(readability-identifier-naming,readability-convert-member-functions-to-static)
@@ -65,7 +65,7 @@ public:
         handle_.promise().caller = caller;
         return handle_;
     }
-    /// Its result, or what it threw.
+    /// Returns the coroutine's result, or rethrows its exception.
     T await_resume() {
         if (handle_.promise().error) {
             std::rethrow_exception(handle_.promise().error);
@@ -73,7 +73,7 @@ public:
         return handle_.promise().take();
     }
 
-    /// Runs it up to its first wait.
+    /// Runs the coroutine until it first suspends.
     void start() { handle_.resume(); }
     [[nodiscard]] bool is_running() const { return handle_ && !handle_.done(); }
 

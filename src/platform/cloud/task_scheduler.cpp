@@ -2,7 +2,7 @@
 
 namespace ztune::cloud {
 
-/// A task's place among those that are due. It leaves nothing behind if the task is dropped.
+/// Suspends a task until a time or a response. Destroying the task cancels the timer or request.
 class TaskScheduler::Awaiter : public std::suspend_always {
 public:
     explicit Awaiter(TaskScheduler& scheduler)

@@ -7,18 +7,19 @@
 
 namespace ztune::cloud {
 
-/// Resumes tasks when their answers come or their pauses end. It must outlive them.
+/// Resumes coroutines when their HTTP responses arrive or their timers expire. The scheduler must
+/// outlive its tasks.
 class TaskScheduler {
 public:
-    /// The service's pauses and rates count as `speed` times faster.
+    /// Tests set `speed` above 1 to make the service's time pass faster than real time.
     explicit TaskScheduler(double speed) : speed_(speed) {}
 
-    /// In the service's time.
+    /// `pause` is in the service's time.
     Task<> sleep(Duration pause);
     Task<> sleep_until(Clock::time_point time);
     Task<HttpResponse> send(HttpRequest request);
 
-    /// Resumes all that is due, after waiting at most `longest` for something to be, or a signal.
+    /// Resumes every task that is ready. First waits up to `max_wait` for one, or for a signal.
     void poll(Duration max_wait);
     template <typename T> T run(Task<T> task) {
         for (task.start(); task.is_running();) {
@@ -27,7 +28,7 @@ public:
         return task.await_resume();
     }
 
-    /// How long a span of the service's time really takes.
+    /// Converts a span of the service's time to real time.
     [[nodiscard]] Duration real_duration(Duration span) const {
         return std::chrono::duration_cast<Duration>(span / speed_);
     }

@@ -4,22 +4,23 @@
 
 namespace ztune::cloud {
 
-/// Has the service enforce the spec's `timeout`, so that it holds while no ztune runs.
+/// Makes the service enforce the spec's `timeout`, so that it applies even while ztune is not
+/// running.
 ///
-/// A service's limit may also count the download of a job's data and image, which `timeout` does
-/// not. So the limit has an allowance on top, which grows if it proves too short.
+/// A service's limit may include the download of a job's data and image, which `timeout` does not.
+/// The limit therefore has an extra allowance, which grows if it proves too short.
 class ServiceTimeLimit {
 public:
-    /// `dialect` must outlive this.
+    /// `schema` must outlive this object.
     ServiceTimeLimit(const JobSchema& schema, const Json& base_job, std::optional<Duration> timeout,
                      Duration allowance)
         : schema_(&schema), base_limit_(schema.time_limit(base_job)), timeout_(timeout),
           allowance_(allowance) {}
 
-    /// Shortens the job's time limit. One that is already shorter stays.
+    /// Sets the job's time limit, unless the job already has a shorter one.
     void apply_to(Json& job) const;
-    /// Corrects the failure of a job that this deadline has ended. If its program had not yet run
-    /// for the whole `timeout`, the job is lost, so that it runs again with a longer allowance.
+    /// Corrects the failure of a job that this limit has ended. If the program had run for less
+    /// than `timeout`, the job is marked as lost, so that it runs again with a longer allowance.
     void adjust_failure(const JobSnapshot& snapshot, JobStatus& status);
 
 private:

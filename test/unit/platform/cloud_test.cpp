@@ -1,7 +1,6 @@
 #include "io/log.hpp"
 #include "platform/cloud/azureml/azureml.hpp"
 #include "platform/cloud/azureml/run_history.hpp"
-#include "platform/cloud/gpus.hpp"
 #include "platform/cloud/platform.hpp"
 #include "platform/cloud/sagemaker/sagemaker.hpp"
 #include "platform/cloud/status.hpp"
@@ -43,7 +42,7 @@ Spec spec_with(const std::string& objective) {
                      objective + "}");
 }
 
-TEST_CASE("each ending of a CustomJob has its meaning") {
+TEST_CASE("each state of a CustomJob maps to the right outcome") {
     const std::string ran = "startTime: '2026-03-01T12:00:00Z', endTime: '2026-03-01T12:10:00Z', ";
     for (const auto& [job, expected] : Cases{
              {"state: JOB_STATE_PENDING, startTime: '2026-03-01T12:00:00Z'", "queued"},
@@ -75,7 +74,7 @@ TEST_CASE("each ending of a CustomJob has its meaning") {
     }
 }
 
-TEST_CASE("a program's own words do not pass for the service's") {
+TEST_CASE("a program's output is not mistaken for a service's error") {
     const std::string message = "exit code: 1. timeout, quota, preempted, CapacityError";
     const Json job =
         json_of("{TrainingJobStatus: Failed, FailureReason: 'AlgorithmError: " + message +
@@ -99,7 +98,7 @@ SecondaryStatusTransitions:
     CHECK(snapshot.gpus == 16);
 }
 
-TEST_CASE("an interruption is never held against a trial") {
+TEST_CASE("a trial is not penalized when the service interrupts it") {
     JobSnapshot snapshot;
     snapshot.phase = Phase::running;
     snapshot.started = noon;
@@ -125,7 +124,7 @@ TEST_CASE("an interruption is never held against a trial") {
     }
 }
 
-TEST_CASE("the service's deadline only shortens a limit, and makes room for a long download") {
+TEST_CASE("the service's time limit only shortens a job's limit, and grows after a long download") {
     const auto schema = make_schema(Kind::sagemaker);
     const auto limit_for = [&](const ServiceTimeLimit& time_limit, Json job) {
         time_limit.apply_to(job);
@@ -161,7 +160,7 @@ SecondaryStatusTransitions: [{{Status: {2}, StartTime: {1}}}])",
     CHECK(reason_after(4200, 4200) == FailureReason::lost);
 }
 
-TEST_CASE("a second attempt is noticed after a cursor, and none of it is read") {
+TEST_CASE("a restart is detected after resuming from a cursor, and its entries are not read") {
     for (const AttemptMarkers& second : {AttemptMarkers{true, "7"}, AttemptMarkers{false, "8"}}) {
         std::string saved;
         LogFetch fetch;
@@ -179,7 +178,7 @@ TEST_CASE("a second attempt is noticed after a cursor, and none of it is read") 
     }
 }
 
-TEST_CASE("a quota that can never have room is told from a full one") {
+TEST_CASE("a quota that is too small is distinguished from one that is in use") {
     const auto aws = [](int limit, int delta) {
         return sagemaker::exceeds_total_quota(
             fmt::format("limit 'ml.p3.2xlarge for training job usage' is {} Instances, with "
@@ -193,7 +192,7 @@ TEST_CASE("a quota that can never have room is told from a full one") {
     CHECK_FALSE(azureml::exceeds_total_quota("a vCPU quota of 24, and 1 node maps to 6 vCPUs"));
 }
 
-TEST_CASE("a machine's type tells its GPUs") {
+TEST_CASE("a machine type gives the number of GPUs") {
     const std::map<std::string, int> aws{{"ml.g5.xlarge", 1},   {"ml.g5.12xlarge", 4},
                                          {"ml.g5.16xlarge", 1}, {"ml.g6e.48xlarge", 8},
                                          {"ml.p3.8xlarge", 4},  {"ml.m5.12xlarge", 0}};
@@ -236,7 +235,8 @@ TEST_CASE("entries that arrive in any order within the grace are each read once,
         CAPTURE(seed);
         Random random(seed, 0);
         const auto up_to = [&](std::size_t most) { return Duration(random.below(most)); };
-        std::vector<std::pair<Time, Time>> entries; // written, and visible
+        std::vector<std::pair<Time, Time>>
+            entries; // When each entry is written, and when it appears.
         std::string expected;
         for (Time time = noon; entries.size() < 60; time += up_to(700)) {
             expected += fmt::format("{}\n", entries.size());
@@ -271,7 +271,7 @@ TEST_CASE("entries that arrive in any order within the grace are each read once,
     }
 }
 
-TEST_CASE("a log reads as it was printed") {
+TEST_CASE("log entries are restored to the text that was printed") {
     for (const auto& [stored, printed] : Cases{{"loss:#0110.25#015 9%", "loss:\t0.25\r 9%"},
                                                {"#033[32m1#033[0m #033", "\033[32m1\033[0m #033"},
                                                {"Epoch #015: a #01", "Epoch #015: a #01"}}) {
@@ -283,7 +283,7 @@ TEST_CASE("a log reads as it was printed") {
     fetch.sink = [&](const LogBytes& chunk) { saved += chunk.bytes; };
     LogEntryReader reader(fetch);
     reader.begin_page(noon);
-    // The last is from after the reading began, which a job that prints on must not prolong.
+    // The last entry is newer than the read. A job that keeps printing must not prolong a read.
     CHECK_FALSE(vertex::read_entries(json_of(R"(entries:
 - {timestamp: '2026-03-01T11:00:00Z', jsonPayload: {message: a, levelname: INFO}}
 - {timestamp: '2026-03-01T11:00:00.9999999Z', jsonPayload: {message: b, loss: [0.25, 1]}}
@@ -294,11 +294,11 @@ TEST_CASE("a log reads as it was printed") {
     CHECK(fetch.cursor == "1772362800999 1");
 }
 
-TEST_CASE("a character that JSON escapes in two halves is read") {
+TEST_CASE("a JSON surrogate pair is decoded") {
     CHECK(json_of(R"({"a": "\ud83d\uDE80 \\ud83d\\ude80"})")["a"].text() == "🚀 \\ud83d\\ude80");
 }
 
-TEST_CASE("a message has no credential in it") {
+TEST_CASE("credentials are redacted from messages") {
     TaskScheduler scheduler(1);
     Credentials credentials(scheduler, {});
     credentials.add_secret("se/cr+et");
@@ -307,7 +307,7 @@ TEST_CASE("a message has no credential in it") {
     CHECK(credentials.redact("Bearer 0123456789012345678901 is old") == "*** is old");
 }
 
-TEST_CASE("a region cannot lead the credentials elsewhere") {
+TEST_CASE("a region or endpoint cannot redirect the credentials to another host") {
     CloudSettings settings;
     settings.kind = Kind::sagemaker;
     for (const char* region : {"evil.example/", "us-east-1.example.org", "a@b", "us-east-1\n#"}) {
@@ -338,7 +338,7 @@ TEST_CASE("Azure's token goes only to Azure ML, or to the endpoint") {
           "https://gate.example/h?a");
 }
 
-TEST_CASE("any description gives a job that can be finished twice, or an error") {
+TEST_CASE("any description gives an error, or a job for which finalize is idempotent") {
     const std::vector<std::pair<Kind, std::string>> seeds{
         {Kind::vertex, "{jobSpec: {workerPoolSpecs: [{replicaCount: 1, machineSpec: "
                        "{acceleratorCount: '2'}, containerSpec: {args: [a, 005], env: [{name: A, "

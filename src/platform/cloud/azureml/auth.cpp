@@ -14,7 +14,7 @@ std::optional<std::int64_t> parse_seconds(const Json& json) {
     return number > 0 && number < max_seconds ? number : std::nullopt;
 }
 
-/// How a service principal proves itself, as a part of a form; empty if the environment has none.
+/// Returns the form fields that authenticate a service principal, or "" if none is configured.
 std::string client_credential_form(Credentials& credentials) {
     constexpr std::size_t max_file_size = std::size_t{1} << 20U;
     const std::string secret = env_or_empty("AZURE_CLIENT_SECRET");
@@ -41,8 +41,7 @@ Task<AccessToken> fetch_token(ApiClient& client) {
     const std::string credential = client_credential_form(client.credentials);
     if (credential.empty()) {
         auth.advice = "sign in with 'az login', using Azure CLI 2.54 or later, or set "
-                      "AZURE_TENANT_ID, AZURE_CLIENT_ID and "
-                      "AZURE_CLIENT_SECRET";
+                      "AZURE_TENANT_ID, AZURE_CLIENT_ID and AZURE_CLIENT_SECRET";
         const std::string command =
             fmt::format("az account get-access-token --resource {} --output json --subscription {}",
                         token_resource, client.config["subscription"]);
@@ -54,7 +53,7 @@ Task<AccessToken> fetch_token(ApiClient& client) {
         }
         co_return auth;
     }
-    auth.advice = "see to the service principal that AZURE_CLIENT_ID names";
+    auth.advice = "check the service principal that AZURE_CLIENT_ID names";
     ApiRequest call("sign in as AZURE_CLIENT_ID", "POST",
                     fmt::format("{}/{}/oauth2/v2.0/token",
                                 client.config.base_url("login.microsoftonline.com"),

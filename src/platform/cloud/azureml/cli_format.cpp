@@ -1,4 +1,4 @@
-// A job as `az ml job show` prints it, which is not as the service has it.
+// Converts a job from the format that `az ml job show` prints to the format of the REST API.
 #include "platform/cloud/azureml/azureml.hpp"
 #include "platform/cloud/job_schema.hpp"
 #include "util/unicode.hpp"
@@ -6,7 +6,7 @@
 namespace ztune::cloud::azureml {
 namespace {
 
-/// All of its members but `type`.
+/// Returns every member except `type`, with its key in camel case.
 Json camel_case_keys(const Json& object) {
     Json result = Json::object();
     for (const auto& [key, value] : object.members()) {
@@ -17,7 +17,7 @@ Json camel_case_keys(const Json& object) {
     return result;
 }
 
-/// The value that stands for `word` in pairs of words, or else the word.
+/// Looks `word` up in a list of `from=to` pairs. Returns `word` itself if it is not listed.
 std::string translate_word(const std::string& word, std::string_view pairs) {
     const Strings words = split(pairs, " =");
     for (std::size_t i = 0; i + 1 < words.size(); i += 2) {

@@ -1,11 +1,11 @@
-// What Azure ML's answers mean.
+// Parses the responses of Azure ML.
 #include "platform/cloud/azureml/azureml.hpp"
 #include "platform/cloud/status.hpp"
 
 namespace ztune::cloud::azureml {
 namespace {
 
-/// From the run history, or else from the job, which has `2026-01-05 09:00:00`.
+/// Prefers the run history's time to the job's, which has the form `2026-01-05 09:00:00`.
 std::optional<Time> parse_job_time(const Json& in_history, const Json& in_job) {
     const Json& text = in_history.text().empty() ? in_job : in_history;
     const std::string spelled = replace_all(text.text(), " ", "T");
@@ -23,7 +23,7 @@ std::int64_t count_ranks(const Json& properties) {
                : count("/resources/instanceCount") * count("/distribution/processCountPerInstance");
 }
 
-/// The codes and messages of an error and of those inside it.
+/// Joins the codes and messages of an error and of its nested errors.
 std::string error_text(const Json& error) {
     Strings parts{error["code"].text(), error["message"].text()};
     for (const Json* inner = &error["innerError"]; inner->is_object();
@@ -40,7 +40,7 @@ std::string error_text(const Json& error) {
 Failure classify_failure(const Json& properties, const std::string& message,
                          JobSnapshot& snapshot) {
     const bool cancelled = properties["status"].text() == "Canceled";
-    // The words go on with the program's own, which may say anything.
+    // This is tested first, because the message then quotes the program, which may print anything.
     if (!cancelled && matches("(?i)exit(ed)? ?(with )?(status|code)", message)) {
         return parse_crash(message);
     }
@@ -74,7 +74,7 @@ std::int64_t trailing_number(const std::string& path) {
 } // namespace
 
 std::optional<Duration> parse_time_limit(const Json& job) {
-    // ISO 8601, as `PT1H30M` or `P2D`.
+    // The limit is an ISO 8601 duration, such as `PT1H30M` or `P2D`.
     const std::string& text = job.at("/properties/limits/timeout").text();
     return parse_duration(replace_all(replace_all(text, "P", ""), "T", ""));
 }
@@ -121,7 +121,7 @@ bool exceeds_total_quota(const std::string& message) {
 }
 
 std::string log_path(const Json& files, const LogFetch& fetch) {
-    // By rank. A later attempt's are in a folder of their own, and replace the earlier.
+    // The paths by rank. A later attempt's logs are in a subfolder, and replace the earlier ones.
     std::map<std::int64_t, std::string> paths;
     for (const char* pattern : {R"(\Auser_logs/(.*/)?std_log[^/]*\.txt\z)",
                                 R"(\Aazureml-logs/\d\d_driver_log[^/]*\.txt\z)"}) {
@@ -139,7 +139,7 @@ std::string log_path(const Json& files, const LogFetch& fetch) {
     if (const auto exact = paths.find(fetch.rank); exact != paths.end()) {
         return exact->second;
     }
-    // A launcher may number its logs otherwise.
+    // A launcher may not number its logs by rank.
     if (fetch.ended && paths.size() > (fetch.rank == 0 ? 0U : 1U)) {
         return fetch.rank == 0 ? paths.begin()->second : paths.rbegin()->second;
     }

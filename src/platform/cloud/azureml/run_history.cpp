@@ -7,7 +7,7 @@ namespace ztune::cloud::azureml {
 namespace {
 
 constexpr std::int64_t log_chunk_size = std::int64_t{4} << 20U;
-/// A cursor is a length and a hash of this much before it, which shows a log that has begun anew.
+/// A cursor holds an offset and a hash of this many bytes before it, which reveals a replaced log.
 constexpr std::int64_t cursor_overlap = 256;
 constexpr int max_expired_urls = 3;
 
@@ -31,8 +31,8 @@ std::string trusted_url(const ServiceConfig& config, const std::string& text, bo
     if (url.scheme != "https" || url.has_user ||
         (gets_token && !url.host.ends_with(".azureml.ms") && !url.host.ends_with(".azureml.net"))) {
         throw ApiError(Fault::Kind::forbidden,
-                       fmt::format("Azure ML: cannot read logs: the workspace names the host "
-                                   "'{}', which is not Azure ML's over https",
+                       fmt::format("Azure ML: cannot read logs: the workspace names the host '{}', "
+                                   "which is not an Azure ML host or does not use https",
                                    excerpt(url.host, 100)));
     }
     return text;
@@ -50,7 +50,7 @@ Task<> RunHistory::read_log(LogFetch& fetch) {
             co_await download(path, details["logFiles"][path].text(), fetch);
             co_return;
         } catch (const ApiError& error) {
-            // A signed URL expires.
+            // The signed URL may have expired, so try again with a new one.
             if (error.is_transient() || attempt == max_expired_urls) {
                 throw;
             }

@@ -5,21 +5,21 @@
 
 namespace ztune::cloud::azureml {
 
-/// Where to send what is meant for a URL that the service has given. Throws `ApiError` if that
-/// would take the token to another's host.
+/// Returns the URL to use in place of one that the service gave. Throws `ApiError` if the URL is
+/// not https, or would send the token to a host outside Azure ML.
 std::string trusted_url(const ServiceConfig& config, const std::string& text, bool gets_token);
 
-/// A workspace's run history, which alone has a job's error and the way to its logs.
+/// A workspace's run history API, which is the only source of a job's error and its logs' URLs.
 class RunHistory {
 public:
-    /// Both must outlive this. `reads` is for Resource Manager.
+    /// Both arguments must outlive this object. `reads` limits the reads from Resource Manager.
     RunHistory(ApiClient& client, RateLimiter& reads)
         : client_(&client), reads_(&reads), blobs_(client.scheduler, 50, 20),
           discovery_mutex_(client.scheduler) {}
 
-    /// Null where it does not know the job yet.
+    /// Returns null if the run history does not have the job yet.
     Task<Json> get_details(const std::string& id, RequestPriority priority);
-    /// As those of `Service`.
+    /// These implement the methods of `Service` with the same names.
     Task<> read_log(LogFetch& fetch);
     Task<> check_access();
 

@@ -1,4 +1,4 @@
-// How a command job is written.
+// The format of an Azure ML command job.
 #include "platform/cloud/azureml/azureml.hpp"
 #include "platform/cloud/job_schema.hpp"
 #include "util/unicode.hpp"
@@ -10,21 +10,21 @@ constexpr std::string_view azureml_copied_keys =
     "jobType command codeId environmentId computeId environmentVariables inputs outputs resources "
     "limits distribution identity experimentName description tags queueSettings";
 
-/// The service leaves no field out, and writes null instead.
+/// The service writes null for every field that is not set.
 void drop_nulls(Json& json) {
     std::erase_if(json.members(), [](const Json::Member& item) { return item.value.is_null(); });
     std::ranges::for_each(json.members(), drop_nulls, &Json::Member::value);
 }
 
-/// The service puts an input's value into the command as it is.
+/// The service substitutes an input's value into the command without quoting it.
 void check_stays_one_word(const std::string& command, const std::string& name,
                           const std::string& value) {
     const std::string use = R"(\$\{\{ *inputs\.\Q)" + replace_all(name, "\\", "") + R"(\E *\}\})";
     const bool bare = matches(fmt::format(R"((?<!["']){0}|{0}(?!["']))", use), command);
     if (matches(use, command) && (bare ? !matches(R"(\A[\w@%+=:,./\x{80}-\x{10ffff}-]+\z)", value)
                                        : contains_any(value, "\"'$`\\"))) {
-        fail("Azure ML puts the input {} into the command with no quotes of its own, so '{}' would "
-             "not stay one word; pass it with patch.command.set or patch.env",
+        fail("Azure ML puts the input {} into the command without quoting it, so '{}' would not "
+             "stay one word; pass it with patch.command.set or patch.env",
              name, excerpt(value, 60));
     }
 }
@@ -66,7 +66,7 @@ public:
             fail("it has no command; save what 'az ml job show' prints, or for a job of Batch AI "
                  "see ztune-backends(7)");
         }
-        // It is where the old job's logs are.
+        // This output holds the base job's logs.
         properties.erase_at("/outputs/default");
         for (const char* key : {"inputs", "outputs", "environmentVariables"}) {
             set_or_erase(properties, key, properties[key]);
@@ -94,9 +94,9 @@ public:
             const std::string& uri = output["uri"].text();
             fields.push_back({pointer + "/assetName", name, FieldUse::publishing});
             fields.push_back({pointer + "/assetVersion", name, FieldUse::publishing});
-            if (!contains(uri, "://")) { // It is the id of a registered asset.
+            if (!contains(uri, "://")) { // This is the id of a registered asset.
                 fields.push_back({pointer + "/uri", name, FieldUse::publishing});
-            } else if (!matches(R"(\$\{\{ *name *\}\})", uri)) { // The service fills that in.
+            } else if (!matches(R"(\$\{\{ *name *\}\})", uri)) { // The service expands `${{name}}`.
                 const bool is_file = output["jobOutputType"].text() == "uri_file";
                 fields.push_back(
                     {pointer + "/uri", name, is_file ? FieldUse::file : FieldUse::folder});
@@ -121,7 +121,7 @@ public:
     [[nodiscard]] std::vector<ProcessSpec> processes(const Json& job) const override {
         const Json& command = job["properties"]["command"];
         if (trim(command.text()).empty()) {
-            fail("the job has no /properties/command, which is one text");
+            fail("the job has no /properties/command, which must be a string");
         }
         ProcessSpec process;
         process.label = "the job's command";

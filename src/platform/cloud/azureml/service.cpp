@@ -1,7 +1,7 @@
-// The requests to Azure's Resource Manager.
+// Sends the requests to Azure Resource Manager.
 #include "platform/cloud/azureml/azureml.hpp"
 #include "platform/cloud/azureml/run_history.hpp"
-#include "platform/cloud/gpus.hpp"
+#include "platform/cloud/status.hpp"
 
 namespace ztune::cloud::azureml {
 namespace {
@@ -19,7 +19,7 @@ public:
         for (const Json labels = labels_for(job); const auto& [key, value] : labels.members()) {
             body.ensure("/properties/tags").member(key) = value;
         }
-        // A PUT would change a job that has the name.
+        // A PUT would modify an existing job with this name, so look for one first.
         Json existing = co_await get_current_job(job.name);
         const std::string id = current_id(job.name);
         if (existing.is_null()) {
@@ -53,7 +53,7 @@ public:
 
     Task<Json> describe(const std::string& id) override { return get(id, RequestPriority::normal); }
 
-    /// The service does not fully support labels, so Microsoft's SDK resolves them too.
+    /// The service does not fully support `@latest`, so Microsoft's SDK also resolves it first.
     Task<> pin_versions(Json& request) override {
         Strings pointers{"/properties/environmentId", "/properties/codeId"};
         for (const auto& [name, input] : request["properties"]["inputs"].members()) {
@@ -95,7 +95,7 @@ public:
                 const Json details = co_await history_.get_details(id, RequestPriority::normal);
                 snapshot = parse_snapshot(job, details, client.credentials);
             } catch (const ApiError& error) {
-                // Its log will meet the same refusal, but jobs can still be cancelled.
+                // Reading the log will report this error. Ignoring it lets jobs be cancelled.
                 if (error.is_transient() || error.kind == Fault::Kind::credentials) {
                     throw;
                 }
@@ -149,13 +149,13 @@ private:
         return !job.is_null() && job["properties"]["tags"][study_label].text() == study;
     }
 
-    /// A job that the quota has failed keeps its name, so the next gets `-q1`, and so on.
+    /// A job that failed for lack of quota keeps its id, so later ones get `-q1`, `-q2` and so on.
     std::string current_id(const std::string& name) {
         return quota_rejections_[name] > 0 ? fmt::format("{}-q{}", name, quota_rejections_[name])
                                            : name;
     }
 
-    /// The job that now has that id, or null.
+    /// Returns the job at `current_id`, or null, after skipping jobs that failed for lack of quota.
     Task<Json> get_current_job(const std::string& name) {
         for (;; ++quota_rejections_[name]) {
             const std::string id = current_id(name);
@@ -173,7 +173,7 @@ private:
     Task<Json> get(const std::string& id, RequestPriority priority) {
         ApiRequest call("read the job " + id, "GET", job_url(id), reads_, priority);
         const ApiResponse response = co_await client.send(std::move(call));
-        // A workspace that is not there says nothing of its jobs.
+        // A 404 for the workspace itself does not show that the job is gone.
         const bool missing =
             response.status == 404 && !response.codes.empty() &&
             !matches("ResourceGroupNotFound|SubscriptionNotFound|ParentResourceNotFound",
@@ -201,7 +201,7 @@ private:
         co_return newest;
     }
 
-    /// Those of one machine; 0 where that cannot be told.
+    /// Returns 0 if the number is unknown.
     Task<int> gpus_per_machine(std::string compute, std::string size) {
         const std::string name(base_name(compute));
         if (azure_gpu_count(size) > 0 || name.empty()) {
@@ -224,9 +224,9 @@ private:
 
     std::string workspace_;
     std::map<std::string, int> quota_rejections_;
-    /// Of the machines of each compute target.
+    /// The VM size of each compute target.
     std::map<std::string, std::string> vm_sizes_;
-    // Resource Manager's buckets hold 250 reads and 200 writes, and a second adds 25 and 10.
+    // Resource Manager allows bursts of 250 reads and 200 writes, refilled at 25 and 10 per second.
     RateLimiter reads_{client.scheduler, 20, 100};
     RateLimiter writes_{client.scheduler, 8, 50};
     AsyncMutex sizes_mutex_{client.scheduler};

@@ -8,7 +8,7 @@ Task<AccessToken> fetch_token(ApiClient& client) {
     if (!auth.key_id.empty()) {
         auth.secret = env_or_empty("AWS_SECRET_ACCESS_KEY");
         auth.token = env_or_empty("AWS_SESSION_TOKEN");
-        auth.advice = "see to AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_SESSION_TOKEN, or "
+        auth.advice = "check AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_SESSION_TOKEN, or "
                       "unset them to use the aws command";
         co_return auth;
     }

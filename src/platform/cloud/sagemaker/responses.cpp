@@ -1,5 +1,4 @@
-// What SageMaker's and CloudWatch's answers mean.
-#include "platform/cloud/gpus.hpp"
+// Parses the responses of SageMaker and CloudWatch Logs.
 #include "platform/cloud/sagemaker/sagemaker.hpp"
 #include "platform/cloud/status.hpp"
 
@@ -30,14 +29,15 @@ void count_machines(const Json& resources, JobSnapshot& snapshot) {
     }
 }
 
-/// Its start comes before its data and image are fetched, which is no part of its program's time.
+/// Finds the run time and any interruptions. A job's start time precedes the download of its data
+/// and image, which does not count as run time.
 void read_transitions(const Json& job, Time now, JobSnapshot& snapshot) {
     for (const Json& step : job["SecondaryStatusTransitions"].items()) {
         const std::string& status = step["Status"].text();
         const auto start = parse_epoch_time(step["StartTime"]);
         snapshot.interrupted =
             snapshot.interrupted || in_word_list(status, "Interrupted Restarting");
-        // A retry of the service's own goes back to `Starting`.
+        // When the service retries a job, the job goes back to `Starting`.
         snapshot.interrupted = snapshot.interrupted ||
                                (snapshot.run_time && in_word_list(status, "Starting Downloading"));
         if (status == "Training" && start) {
@@ -107,7 +107,7 @@ JobSnapshot parse_snapshot(const Json& job, const Credentials& credentials, Time
             classify_failure(job, credentials.redact(job["FailureReason"].text()), snapshot);
         if (!snapshot.run_time && job["SecondaryStatus"].text() == "MaxRuntimeExceeded" &&
             job.has("SecondaryStatusTransitions")) {
-            snapshot.run_time = Duration::zero(); // The download took all of its time.
+            snapshot.run_time = Duration::zero(); // The download used up the time limit.
         }
     }
     return snapshot;
@@ -124,7 +124,7 @@ std::string unescape_log_message(std::string_view message) {
     for (std::size_t at = 0; (at = message.find('#', at)) != std::string_view::npos; ++at) {
         const std::string_view code = message.substr(at, 4);
         const char next = at + 4 < message.size() ? message[at + 4] : ' ';
-        // As in `Epoch #015: ...`.
+        // The program may have printed a number, as in `Epoch #015: ...`.
         const bool is_a_count =
             at > 1 && message[at - 1] == ' ' && is_letter(message[at - 2]) && is_any(next, " :,/");
         if (code == "#033" ? next == '[' : !is_a_count && in_word_list(code, "#010 #011 #015")) {

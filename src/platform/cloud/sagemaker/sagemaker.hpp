@@ -8,19 +8,19 @@ std::unique_ptr<Service> connect(ServiceConfig config, std::string study_id);
 
 Task<AccessToken> fetch_token(ApiClient& client);
 
-/// `StoppingCondition.MaxRuntimeInSeconds`, if the job has it.
+/// Returns `StoppingCondition.MaxRuntimeInSeconds`, if the job has it.
 std::optional<Duration> parse_time_limit(const Json& job);
 
-/// Of what `DescribeTrainingJob` gives. `now` is by the service's clock.
+/// `job` is a response to `DescribeTrainingJob`, and `now` is the service's time.
 JobSnapshot parse_snapshot(const Json& job, const Credentials& credentials, Time now);
 
-/// Whether the words of a `ResourceLimitExceeded` show that no wait would help.
+/// Returns whether a `ResourceLimitExceeded` message shows that waiting would not help.
 bool exceeds_total_quota(const std::string& message);
 
-/// SageMaker spells a log's tabs, returns, backspaces and escapes as `#011` and the like.
+/// Restores tabs, carriage returns, backspaces and escapes, which are logged in octal, like `#011`.
 std::string unescape_log_message(std::string_view message);
 
-/// Of a job's log streams, those of one rank: one for each attempt, in order.
+/// Returns one rank's log streams, one for each attempt, oldest first.
 Strings streams_for_rank(const Strings& streams, const std::string& job, std::int64_t rank);
 
 } // namespace ztune::cloud::sagemaker

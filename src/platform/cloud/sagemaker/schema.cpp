@@ -1,4 +1,4 @@
-// How a training job is written.
+// The format of a SageMaker training job.
 #include "platform/cloud/job_schema.hpp"
 #include "platform/cloud/sagemaker/sagemaker.hpp"
 #include "util/unicode.hpp"
@@ -39,7 +39,7 @@ void check_string_limits(const Json& parent, std::string_view key, std::ptrdiff_
     }
 }
 
-/// A hyperparameter's text, where it is a JSON string.
+/// Returns a hyperparameter's content if its value is a quoted JSON string.
 std::optional<std::string> unquote_hyperparameter(const Json& value) {
     const Json inner = value.text().starts_with('"') ? json_or_null(value.text()) : Json();
     return inner.is_string() ? std::optional(inner.text()) : std::nullopt;
@@ -59,7 +59,7 @@ public:
                                          const Json& /*location*/) const override {
         Json job = select_keys(description, sagemaker_copied_keys);
         if (!job.has("RoleArn")) {
-            fail("it is no training job, as it has no RoleArn; save what 'aws sagemaker "
+            fail("it is not a training job, as it has no RoleArn; save what 'aws sagemaker "
                  "describe-training-job' prints");
         }
         job.erase_at("/ResourceConfig/SelectedInstanceType");
@@ -180,14 +180,15 @@ public:
                      "InstanceCount VolumeSizeInGB KeepAlivePeriodInSeconds MaxRuntimeInSeconds "
                      "MaxWaitTimeInSeconds MaxPendingTimeInSeconds MaximumRetryAttempts");
         job.member("TrainingJobName") = name;
-        // The Python SDK passes this as a JSON text.
+        // The Python SDK passes this name as a quoted JSON string.
         if (job["HyperParameters"].has("sagemaker_job_name")) {
             job.ensure("/HyperParameters/sagemaker_job_name") = Json(name).dump();
         }
         std::ignore = env_from_map(job, "HyperParameters");
         for (const ProcessSpec::EnvVar& variable : env_from_map(job, "Environment")) {
             if (!is_identifier(variable.name)) {
-                fail("SageMaker takes no variable '{}': a name has only letters, digits and _",
+                fail("SageMaker does not accept the variable '{}': a name has only letters, digits "
+                     "and _",
                      excerpt(variable.name));
             }
         }

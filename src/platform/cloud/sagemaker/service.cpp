@@ -1,4 +1,4 @@
-// The requests to SageMaker and CloudWatch Logs.
+// Sends the requests to SageMaker and CloudWatch Logs.
 #include "platform/cloud/sagemaker/sagemaker.hpp"
 
 namespace ztune::cloud::sagemaker {
@@ -21,7 +21,7 @@ bool is_not_found(const ApiResponse& response) {
             matches("(?i)not found|could not find|does not exist", response.message));
 }
 
-/// False once the rest is not wanted.
+/// Adds a page's events to the reader. Returns false if the remaining events are not needed.
 bool read_events(const Json& page, LogEntryReader& reader) {
     constexpr std::int64_t latest = 100'000'000'000'000;
     return std::ranges::all_of(page["events"].items(), [&](const Json& event) {
@@ -45,7 +45,7 @@ public:
             body.member("Tags").push(Json::object({{"Key", key}, {"Value", value}}));
         }
         ApiResponse response = co_await send_create(job.name, body);
-        // A built-in algorithm's job is described with metrics that no request may name.
+        // A built-in algorithm's job is described with metrics that a request must not include.
         if (contains(response.message, "can't override the metric definitions")) {
             body.erase_at("/AlgorithmSpecification/MetricDefinitions");
             co_await creates_.acquire(RequestPriority::high);
@@ -74,7 +74,7 @@ public:
             if (tag != tags.end()) {
                 co_return (*tag)["Value"].text() == study ? name : "";
             }
-            // A new job's tags may show only later.
+            // A new job's tags may take a while to appear.
             const auto created = parse_snapshot(job, client.credentials, {}).created;
             if (!created || client.now() - *created > client.scheduler.real_duration(tags_lag)) {
                 co_return "";
@@ -124,7 +124,7 @@ public:
             const ApiResponse response = co_await client.send(std::move(call));
             const Json page = response.json();
             for (const Json& summary : page["TrainingJobSummaries"].items()) {
-                // The list has no tags, so they are read for each job that is named like a trial's.
+                // The list has no tags, so fetch them for each job whose name looks like a trial's.
                 const std::string name = summary["TrainingJobName"].text();
                 if (!query.known_jobs.contains(name) &&
                     matches(R"(-[a-z0-9]{6,10}-\d+(-[ra0-9]+)?$)", name)) {
@@ -150,7 +150,7 @@ public:
         const Strings attempts = streams_for_rank(streams, fetch.id, fetch.rank);
         bool wanted = true;
         for (const std::string& stream : attempts) {
-            // Without `startFromHead`, on every call, it gives the tail.
+            // Every call needs `startFromHead`, or CloudWatch returns the end of the log.
             Json query = Json::object(
                 {{"logGroupName", log_group}, {"logStreamName", stream}, {"startFromHead", true}});
             if (const auto from = reader.start_time()) {
@@ -163,7 +163,7 @@ public:
                 const Json page = response.json();
                 wanted = read_events(page, reader);
                 reader.end_page();
-                // A page may be empty midway; only the same token coming back is the end.
+                // An empty page is not the end. The log ends when the same token comes back.
                 const Json& token = page["nextForwardToken"];
                 more = wanted && !token.text().empty() && token != query["nextToken"];
                 query.member("nextToken") = token;
@@ -219,7 +219,7 @@ private:
             ApiRequest call =
                 make_request("DescribeLogStreams", "list logs", query, streams_, priority);
             const ApiResponse response = co_await client.send(std::move(call));
-            // Before an account's first job there is no group.
+            // The log group does not exist until the account has run a job.
             const Json page = is_not_found(response) ? Json() : response.json();
             for (const Json& stream : page["logStreams"].items()) {
                 names.push_back(stream["logStreamName"].text());
@@ -230,8 +230,8 @@ private:
         co_return names;
     }
 
-    // A second takes 1 create, 1 stop, 5 other calls, 25 lists of streams, and in some regions only
-    // 10 reads of events.
+    // The limits per second are 1 create, 1 stop, 5 other calls, 25 stream listings, and in some
+    // regions only 10 reads of events.
     RateLimiter creates_{client.scheduler, 0.9, 1};
     RateLimiter stops_{client.scheduler, 0.9, 1};
     RateLimiter reads_{client.scheduler, 3.9, 1};

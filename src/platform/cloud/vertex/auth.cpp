@@ -12,7 +12,7 @@ Task<AccessToken> fetch_token(ApiClient& client) {
         }
     }
     const bool from_file = !env_or_empty("GOOGLE_APPLICATION_CREDENTIALS").empty();
-    auth.advice = from_file ? "see to the file that GOOGLE_APPLICATION_CREDENTIALS names"
+    auth.advice = from_file ? "check the file that GOOGLE_APPLICATION_CREDENTIALS names"
                             : "sign in with 'gcloud auth login', or set GOOGLE_OAUTH_ACCESS_TOKEN";
     const std::string command =
         fmt::format("gcloud auth {}print-access-token", from_file ? "application-default " : "");

@@ -1,4 +1,4 @@
-// What Vertex AI's and Cloud Logging's answers mean.
+// Parses the responses of Vertex AI and Cloud Logging.
 #include "platform/cloud/status.hpp"
 #include "platform/cloud/vertex/vertex.hpp"
 
@@ -7,7 +7,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Of google.rpc.Code.
+/// These are values of google.rpc.Code.
 constexpr std::string_view deadline_exceeded = "4";
 constexpr std::string_view resource_exhausted = "8";
 constexpr std::string_view server_error_codes = "10 13 14";
@@ -25,7 +25,7 @@ void count_machines(const Json& pools, JobSnapshot& snapshot) {
         const int replicas = pool.members().empty() ? 0 : parse_count(pool["replicaCount"], 1);
         snapshot.gpus += replicas * parse_count(pool["machineSpec"]["acceleratorCount"], 0);
         machines += replicas;
-        // The pools after these hold parameter servers and evaluators.
+        // Only the first two pools train. Later ones hold parameter servers and evaluators.
         if (i < 2 && replicas > 0) {
             snapshot.ranks += replicas;
             snapshot.last_rank = fmt::format("workerpool{}-{}", i, replicas - 1);
@@ -51,7 +51,7 @@ Failure classify_failure(const Json& job, const std::string& state, const std::s
     }
     if (code == resource_exhausted || in_word_list(code, server_error_codes) ||
         matches("(?i)preempt|stockout", message)) {
-        // Until a job runs, its start is given as its creation.
+        // Until a job runs, the service reports its creation time as its start time.
         const bool began = snapshot.started > snapshot.created.value_or(Time()) + 5s;
         snapshot.no_capacity = code == resource_exhausted &&
                                (contains(message, "quota") ||
@@ -61,7 +61,8 @@ Failure classify_failure(const Json& job, const std::string& state, const std::s
     return snapshot.started ? parse_crash(message) : Failure{FailureReason::cannot_start, message};
 }
 
-/// To the millisecond, as a filter's bound is: rounding would move some across it.
+/// Returns an entry's time, truncated to milliseconds like a filter's bound. Rounding could move an
+/// entry across the bound.
 std::optional<Time> entry_time(const Json& entry) {
     std::string text = entry["timestamp"].text();
     if (const std::size_t point = text.find('.'); point != std::string::npos) {
@@ -72,7 +73,7 @@ std::optional<Time> entry_time(const Json& entry) {
     return parse_time(text);
 }
 
-/// With the blanks that Python's `json.dumps` puts in.
+/// Serializes JSON with the same spacing as Python's `json.dumps`.
 std::string python_json_dumps(const Json& json) {
     Strings parts;
     std::ranges::transform(json.items(), std::back_inserter(parts), python_json_dumps);
@@ -85,7 +86,7 @@ std::string python_json_dumps(const Json& json) {
     return json.is_array() ? "[" + join(parts, ", ") + "]" : json.dump();
 }
 
-/// A line that is a JSON object is stored as its fields, and any other as a `message`.
+/// Returns the printed line. A JSON object is stored as fields, and any other line as `message`.
 std::string entry_text(const Json& entry) {
     Json fields = entry["jsonPayload"];
     if (entry.has("textPayload") || fields.is_null()) {
@@ -100,7 +101,7 @@ std::string entry_text(const Json& entry) {
 }
 
 /// A worker that is restarted for maintenance moves to another machine. The runner of a Python
-/// package announces each start by itself.
+/// package logs a line at each start, so it needs no marker.
 AttemptMarkers find_attempt_markers(const Json& entry, std::string_view text) {
     const std::string& machine = entry["labels"]["compute.googleapis.com/resource_id"].text();
     return {contains(text, start_marker_line) ||
@@ -151,7 +152,7 @@ std::string log_filter(const LogFetch& fetch, std::optional<Time> from) {
                               fetch.rank_name.empty() ? "workerpool0-0" : fetch.rank_name);
     }
     if (!from && fetch.created) {
-        from = *fetch.created - 10min; // a machine's clock may be behind
+        from = *fetch.created - 10min; // The machine's clock may be behind.
     }
     return from ? fmt::format(R"({} AND timestamp>="{}")", filter, format_time(*from)) : filter;
 }

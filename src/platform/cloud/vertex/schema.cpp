@@ -1,4 +1,4 @@
-// How a CustomJob is written.
+// The format of a Vertex AI CustomJob.
 #include "patch/shell/source_text.hpp"
 #include "platform/cloud/job_schema.hpp"
 #include "platform/cloud/vertex/vertex.hpp"
@@ -22,7 +22,7 @@ void use_camel_case(Json& json) {
     }
 }
 
-/// Where each pool that runs a program says how, with the pool's number.
+/// Returns the index of each worker pool that runs a program, with a pointer to the program's spec.
 std::vector<std::pair<std::size_t, std::string>> find_programs(const Json& job) {
     std::vector<std::pair<std::size_t, std::string>> found;
     for (std::size_t i = 0; i < job.at(pools_pointer).items().size(); ++i) {
@@ -43,8 +43,8 @@ Strings program_command(const Json& program) {
                                        : string_list_at(program, "command");
 }
 
-/// Returns words with which this interpreter prints `start_line` and then runs the words that
-/// follow. They are empty for any other program.
+/// Returns a command prefix with which a shell or Python prints `start_marker_line` and then runs
+/// the rest of the command. The prefix is empty for any other program.
 Strings start_marker_command(const std::string& program) {
     if (in_word_list(base_name(program), "sh bash dash zsh")) {
         return {program, "-c", fmt::format(R"(echo '{}'; exec "$@")", start_marker_line), program};
@@ -58,7 +58,7 @@ Strings start_marker_command(const std::string& program) {
     return {};
 }
 
-/// The service would expand `$(NAME)` in a variable's value.
+/// Escapes `$(NAME)`, which the service would otherwise expand in a variable's value.
 std::string escape_variable_refs(std::string_view text) {
     std::string escaped;
     for (std::size_t at = 0; at < text.size(); ++at) {
@@ -73,7 +73,7 @@ Json make_env_list(const ProcessSpec& process, const Json& before) {
     for (std::size_t i = 0; i < process.env.size(); ++i) {
         const std::string text = process.env[i].text.value_or("");
         const std::string old = i < before.items().size() ? before.items()[i]["value"].text() : "";
-        // What its owner wrote around a template is meant to be expanded.
+        // A `$(NAME)` that the job's author wrote, even around a template, is meant to be expanded.
         const bool keep_refs =
             text == old || (contains(old, "$(") && has(old, shell::placeholder_start));
         if (!process.env[i].removed) {
@@ -102,10 +102,10 @@ public:
                        ? Json::object({{"jobSpec", normalized}})
                        : select_keys(normalized, "jobSpec labels encryptionSpec");
         if (!job["jobSpec"].is_object()) {
-            fail("it is no CustomJob, as it has no jobSpec; save what 'gcloud ai custom-jobs "
+            fail("it is not a CustomJob, as it has no jobSpec; save what 'gcloud ai custom-jobs "
                  "describe' prints, or for a job of AI Platform see ztune-backends(7)");
         }
-        // gcloud takes one pool in place of a list.
+        // gcloud accepts a single pool in place of a list.
         if (job.at(pools_pointer).is_object()) {
             job.ensure(pools_pointer) = Json::array({job.at(pools_pointer)});
         }
@@ -178,11 +178,13 @@ public:
             }
             for (const ProcessSpec::EnvVar& variable : process.env) {
                 if (!is_identifier(variable.name)) {
-                    fail("Vertex AI takes no variable '{}': a name has only letters, digits and _",
+                    fail("Vertex AI does not accept the variable '{}': a name has only letters, "
+                         "digits and _",
                          excerpt(variable.name));
                 }
                 if (variable.text == "") {
-                    fail("Vertex AI takes no empty variable, such as {}; null leaves one out",
+                    fail("Vertex AI does not accept an empty variable, such as {}; set it to null "
+                         "to leave it out",
                          variable.name);
                 }
             }
@@ -198,7 +200,7 @@ public:
         job.ensure(timeout_pointer) = fmt::format("{}s", limit.count());
     }
 
-    /// Only a command that starts with a shell or with Python proves that the image has one.
+    /// Only a command that starts with a shell or Python proves that the image has that program.
     void add_start_marker(Json& job) const override {
         for (const auto& [pool, pointer] : find_programs(job)) {
             const Strings command = string_list_at(job.at(pointer), "command");

@@ -1,4 +1,4 @@
-// The requests to Vertex AI and Cloud Logging.
+// Sends the requests to Vertex AI and Cloud Logging.
 #include "platform/cloud/vertex/vertex.hpp"
 
 #include <array>
@@ -10,7 +10,7 @@ using namespace std::chrono_literals;
 
 constexpr int log_page_size = 1000;
 constexpr int job_page_size = 100;
-/// The service sets the code about a minute after a job has ended.
+/// The service sets a failed job's error code about a minute after the job has ended.
 constexpr Duration max_error_code_wait = 3min;
 
 std::string parse_job_id(const Json& job) {
@@ -21,7 +21,7 @@ std::string parse_job_id(const Json& job) {
     return id;
 }
 
-/// The kinds of GPU that it asks for, each of which has its own quota.
+/// Returns the GPU types that a job requests. Each type has a separate quota.
 Strings accelerator_types(const Json& job) {
     Strings types;
     for (const Json& pool : job.at("/jobSpec/workerPoolSpecs").items()) {
@@ -31,7 +31,7 @@ Strings accelerator_types(const Json& job) {
     return types;
 }
 
-/// All that its quotas count.
+/// Returns a key that is equal for jobs which need the same quota.
 std::string machines_key(const Json& job) {
     std::string text;
     for (const Json& pool : job.at("/jobSpec/workerPoolSpecs").items()) {
@@ -85,7 +85,7 @@ public:
         std::erase_if(jobs, [&](const Json& job) {
             return job["labels"][job_label].text() != name || !belongs_to_study(job);
         });
-        // Of several, the one that is furthest along.
+        // Prefer a job that is not cancelled, then a successful one, then the oldest.
         const auto first = std::ranges::min_element(jobs, {}, [](const Json& job) {
             const std::string& state = job["state"].text();
             return std::tuple(contains(state, "CANCEL"), !state.ends_with("_SUCCEEDED"),
@@ -132,7 +132,7 @@ public:
             const ApiResponse response = co_await list_log_entries(query, fetch.priority);
             const Json page = response.json();
             reader.begin_page(response.request_time);
-            // A page may be empty and yet not the last.
+            // An empty page is not necessarily the last one.
             more = read_entries(page, reader) && !page["nextPageToken"].text().empty();
             reader.end_page();
             query.member("pageToken") = page["nextPageToken"];
@@ -178,7 +178,7 @@ public:
     }
 
 private:
-    /// One that the quota turned away is as if it had never been made.
+    /// A job that failed for lack of quota is treated as if it had never been created.
     [[nodiscard]] bool belongs_to_study(const Json& job) const {
         return job["labels"][study_label].text() == study &&
                !parse_snapshot(job, client.credentials).no_capacity;
@@ -190,7 +190,7 @@ private:
         }
     }
 
-    /// A user's own login is billed to gcloud's project, unless a header names another.
+    /// A personal login's requests are billed to gcloud's project, unless a header names another.
     Task<ApiResponse> send(ApiRequest call) {
         for (;; call.has_permit = false) {
             const bool names_project = send_quota_project_;
@@ -245,8 +245,9 @@ private:
         return send(std::move(call));
     }
 
-    /// A refusal does not tell the quota's size. It is too small for this job if the job is refused
-    /// for a whole grace in which no other has held its kind of GPU, and none like it has run.
+    /// Throws if the total quota is too small for this job. A quota error does not give the quota's
+    /// size, so this is inferred: the job has been rejected for a full grace period, no other job
+    /// has held its type of GPU in that time, and no job with the same machines has run.
     Task<> check_total_quota(const std::string& name, const Json& request, std::string message) {
         constexpr std::array active{"RUNNING", "PENDING", "QUEUED", "CANCELLING"};
         const auto now = Clock::now();
@@ -277,17 +278,17 @@ private:
     }
 
     std::string jobs_url_;
-    // A minute takes 60 creates, 600 other calls and 60 reads of logs.
+    // The limits per minute are 60 creates, 600 other calls and 60 log reads.
     RateLimiter creates_{client.scheduler, 0.8, 8};
     RateLimiter others_{client.scheduler, 8, 50};
     RateLimiter log_reads_{client.scheduler, 0.85, 5};
     bool send_quota_project_ = false;
-    /// When each of the study's jobs may last have held some quota, by id.
+    /// For each job id, the last time at which the job may have held some quota.
     std::map<std::string, Clock::time_point> quota_held_at_;
     std::set<std::string> machines_that_ran_;
-    /// By name: the words of a refusal that came as a failed job, and since when nothing else
-    /// explains the refusals.
+    /// For each job name, the quota error with which its last job failed.
     std::map<std::string, std::string> late_quota_errors_;
+    /// For each job name, the time since which no other job explains its quota errors.
     std::map<std::string, Clock::time_point> uncontested_since_;
 };
 
