@@ -21,9 +21,8 @@ std::string stop_advice(const Store& store, const StudyRecord& study) {
     return "Some jobs may still run. To stop them: " + study_command_line("stop", store, study);
 }
 
-Unavailable with_resume_advice(const std::exception& error, const Store& store,
-                               const StudyRecord& study) {
-    return Unavailable{fmt::format("{}\n  {}", error.what(), resume_advice(store, study))};
+Unavailable with_advice(const std::exception& error, const std::string& advice) {
+    return Unavailable{fmt::format("{}\n  {}", error.what(), advice)};
 }
 
 } // namespace ztune

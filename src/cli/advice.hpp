@@ -12,8 +12,7 @@ std::string study_command_line(std::string_view command, const Store& store,
 std::string resume_advice(const Store& store, const StudyRecord& study);
 std::string stop_advice(const Store& store, const StudyRecord& study);
 
-/// The error, with the command that goes on with the study.
-Unavailable with_resume_advice(const std::exception& error, const Store& store,
-                               const StudyRecord& study);
+/// Returns the error with `advice` added on a line of its own.
+Unavailable with_advice(const std::exception& error, const std::string& advice);
 
 } // namespace ztune

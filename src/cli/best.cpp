@@ -52,7 +52,7 @@ int best_command(const Options& options) {
         const BestJob winner(summary.spec, study, trial, store.path());
         text = options.format == "command" ? winner.command() : winner.job();
     }
-    const bool on_screen = one_of(options.output_file, {"", "-"}) && isatty(STDOUT_FILENO) == 1;
+    const bool on_screen = options.writes_to_stdout() && isatty(STDOUT_FILENO) == 1;
     // A job can hold secrets that ztune does not recognise.
     const bool is_public = options.format == "params" && masker().mask(text) == text;
     write_result(options, on_screen ? escape_for_terminal(text) : text,

@@ -1,13 +1,11 @@
 #include "cli/output.hpp"
 #include "io/log.hpp"
 #include "patch/secret_extractor.hpp"
-#include "platform/platform.hpp"
 #include "study/check_objective.hpp"
 #include "study/hook.hpp"
 #include "study/job_builder.hpp"
 #include "util/diff.hpp"
 #include "util/unicode.hpp"
-#include "util/yaml.hpp"
 #include "util/yaml_writer.hpp"
 
 namespace ztune {
@@ -96,7 +94,7 @@ std::size_t print_preflight(const PreflightResult& result) {
 } // namespace
 
 int check_command(const Options& options) {
-    const SpecSource source{fs::absolute(options.spec), read_yaml_text(options.spec)};
+    const SpecSource source = read_spec_file(options.spec);
     const Spec spec = parse_spec(source);
     check_study_name(spec.name);
     check_hooks(spec);

@@ -31,6 +31,8 @@ struct Options {
     Strings expectations;
     std::string log;
     InitRequest init;
+
+    [[nodiscard]] bool writes_to_stdout() const { return one_of(output_file, {"", "-"}); }
 };
 
 // Each returns the exit code, or throws `Error` or `Unavailable`.

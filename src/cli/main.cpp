@@ -3,7 +3,6 @@
 #include "io/process.hpp"
 #include "io/signals.hpp"
 #include "report/formats.hpp"
-
 #include "study/hook_supervisor.hpp"
 #include "util/numbers.hpp"
 

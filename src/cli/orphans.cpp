@@ -5,7 +5,6 @@
 #include "io/signals.hpp"
 #include "study/job_builder.hpp"
 #include "study/job_cancellation.hpp"
-#include "util/files.hpp"
 
 namespace ztune {
 

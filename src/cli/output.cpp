@@ -25,7 +25,7 @@ void print_verbatim(std::string_view text) {
 }
 
 void check_output_file(const Options& options, const Store& store) {
-    if (one_of(options.output_file, {"", "-"})) {
+    if (options.writes_to_stdout()) {
         return;
     }
     if (const std::string role = describe_study_file(options.output_file, store); !role.empty()) {
@@ -34,7 +34,7 @@ void check_output_file(const Options& options, const Store& store) {
 }
 
 void write_result(const Options& options, std::string_view text, FileAccess readers) {
-    if (one_of(options.output_file, {"", "-"})) {
+    if (options.writes_to_stdout()) {
         print_verbatim(text);
         return;
     }

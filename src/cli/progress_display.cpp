@@ -59,4 +59,16 @@ void ProgressDisplay::log_status_if_due(Time now) {
     lines_logged_ = logged_line_count();
 }
 
+Study::Listener make_progress_listener(const Spec& spec, const fs::path& logs) {
+    return [&spec, logs, earlier_best = std::optional<double>()](const Trial& trial, const Run& run,
+                                                                 const Trial* best) mutable {
+        log_progress(progress_line(spec, trial, run, best, earlier_best, logs));
+        earlier_best = best != nullptr ? best->run().value : std::nullopt;
+        if (run.failure && run.failure->reason == FailureReason::no_match && !spec.objective.exec) {
+            log_note("to mend the objective, try it with 'ztune check SPEC --log FILE'; then "
+                     "'ztune rescore SPEC' reads the saved logs again");
+        }
+    };
+}
+
 } // namespace ztune

@@ -29,4 +29,7 @@ private:
     Clock::time_point status_due_;
 };
 
+/// Returns a listener that prints a line for each result. `spec` must outlive the listener.
+Study::Listener make_progress_listener(const Spec& spec, const fs::path& logs);
+
 } // namespace ztune

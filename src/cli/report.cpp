@@ -1,4 +1,3 @@
-#include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "io/log.hpp"
 #include "report/formats.hpp"

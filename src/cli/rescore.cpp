@@ -8,7 +8,6 @@
 #include "store/study_lock.hpp"
 #include "study/hook.hpp"
 #include "study/logs_folder.hpp"
-#include "util/yaml.hpp"
 
 namespace ztune {
 namespace {
@@ -25,7 +24,7 @@ std::string choose_study_name(const Store& store, const SpecSource& source, cons
 } // namespace
 
 int rescore_command(const Options& options) {
-    const SpecSource source{fs::absolute(options.spec), read_yaml_text(options.spec)};
+    const SpecSource source = read_spec_file(options.spec);
     const Spec spec = parse_spec(source);
     check_hooks(spec);
     std::ranges::for_each(check_feasibility(spec), log_warning);

@@ -1,14 +1,260 @@
 #include "cli/advice.hpp"
-#include "cli/commands.hpp"
-#include "cli/run_study.hpp"
+#include "cli/input_check.hpp"
+#include "cli/orphans.hpp"
+#include "cli/output.hpp"
+#include "cli/progress_display.hpp"
+#include "cli/stop.hpp"
+#include "io/log.hpp"
+#include "io/signals.hpp"
+#include "report/formats.hpp"
+#include "search/spec_checks/spec_checks.hpp"
+#include "search/suggester.hpp"
+#include "store/study_lock.hpp"
 #include "study/hook.hpp"
+#include "study/late_log_sync.hpp"
+#include "study/logs_folder.hpp"
 #include "study/ownership.hpp"
-#include "util/yaml.hpp"
+#include "study/rescore.hpp"
+
+#include <csignal>
 
 namespace ztune {
+namespace {
+
+/// Turns signals, and a `ztune stop` elsewhere, into orders.
+class InterruptHandler {
+public:
+    /// Both must outlive this.
+    InterruptHandler(const Spec& spec, const StudyLock& lock) : spec_(&spec), lock_(&lock) {}
+
+    LoopAction poll() {
+        stop_requested_ = lock_->is_release_requested();
+        if (!stop_requested_ && received_stop_signal() == 0) {
+            return LoopAction::proceed;
+        }
+        if (stop_requested_ || spec_->on_interrupt == OnInterrupt::detach) {
+            return LoopAction::detach;
+        }
+        if (!cancelling_since_) {
+            log_advice("Interrupted; cancelling the jobs. Press Ctrl-C again to leave them.");
+            cancelling_since_ = Clock::now();
+        }
+        // Wrappers and CI runners repeat a signal, or follow it with another; only a person
+        // insists.
+        if (Clock::now() - *cancelling_since_ < std::chrono::milliseconds(200)) {
+            interrupts_ = interrupt_count();
+        }
+        return interrupt_count() > interrupts_ ? LoopAction::detach : LoopAction::cancel;
+    }
+
+    [[nodiscard]] bool stop_requested() const { return stop_requested_; }
+    [[nodiscard]] bool cancelling() const { return cancelling_since_.has_value(); }
+
+private:
+    const Spec* spec_;
+    const StudyLock* lock_;
+    bool stop_requested_ = false;
+    std::optional<Clock::time_point> cancelling_since_;
+    int interrupts_ = 0;
+};
+
+void log_study_start(const StudyRecord& study, const Spec& spec, const Study& engine,
+                     const fs::path& logs) {
+    const std::size_t begun = engine.trial_count();
+    log_progress(fmt::format("study {}: {} trial{}{}, {} at a time, seed {}, logs in {}",
+                             study.name, study.trials, study.trials == 1 ? "" : "s",
+                             begun == 0 ? "" : fmt::format(" ({} begun)", begun),
+                             engine.parallelism(), study.seed, display_path(logs)));
+    if (begun > 0 && std::cmp_greater_equal(begun, study.trials) && engine.is_done()) {
+        log_note(
+            "the study has had all its trials, so nothing new is tried; to go on, raise trials");
+    }
+    if (engine.parallelism() < study.parallel) {
+        log_note(fmt::format("job.local.gpus has room for {} of the {} trials that parallel allows",
+                             engine.parallelism(), study.parallel));
+    }
+    if (sampler_info(spec).enumerates && grid_exceeds(spec, study.trials)) {
+        log_warning(fmt::format("the grid has more points than the study has trials, so only its "
+                                "first {} are tried",
+                                study.trials));
+    }
+    if (std::ssize(spec.enqueue) + (default_point(spec.space).values.empty() ? 0 : 1) >
+        study.trials) {
+        log_warning("trials leaves no room for every point of enqueue; raise it to try the rest");
+    }
+}
+
+/// Brings the stored study up to date, and returns the claim on its folder of logs.
+File prepare_stored_study(Store& store, StudyRecord& study, const Spec& spec,
+                          const RetryRequest& retry) {
+    const bool stored = !store.trials(study.id).empty();
+    try {
+        take_ownership(store, study, spec);
+        File claim = claim_logs_folder(store, study);
+        continue_study_clock(store, study, spec);
+        refresh_results(store, study, spec);
+        request_retries(store, study, spec, retry);
+        return claim;
+    } catch (const Unavailable& error) {
+        throw stored ? with_advice(error, resume_advice(store, study)) : error;
+    }
+}
+
+/// Warns of the jobs that a lost database has left. Returns `StudyDeps::gpus_taken`.
+std::function<Strings()> check_for_orphans(const Store& store, const StudyRecord& study,
+                                           const Spec& spec, const Options& options) {
+    // `resume` needs no cluster for a study that is over, so it looks only for local jobs.
+    if (options.spec.empty() && !spec.traits.runs_on_this_machine) {
+        return {};
+    }
+    const OrphanFinder orphans(spec, study.base, store.path());
+    if (orphans.warn(study_command_line("stop", store, study)).empty() ||
+        spec.traits.gpu_pool.empty()) {
+        return {};
+    }
+    log_advice("No trial gets a GPU of such a job until that job has ended.");
+    return [orphans] {
+        Strings taken;
+        for (const Orphan& orphan : orphans.find()) {
+            taken.push_back(orphan.gpu_ids);
+        }
+        return taken;
+    };
+}
+
+bool run_with_display(Study& engine, Backend& backend, const Spec& spec, InterruptHandler& orders,
+                      InputCheck& inputs) {
+    ProgressDisplay display(spec, engine);
+    return run_loop(
+        engine, backend, current_time, [&] { return orders.poll(); },
+        [&] {
+            inputs.poll();
+            return display.refresh();
+        });
+}
+
+int report_interruption(const InterruptHandler& orders, bool jobs_ended, const Store& store,
+                        const StudyRecord& study) {
+    if (orders.stop_requested()) {
+        log_advice("Stopped by 'ztune stop'.");
+        return exit_code::interrupted + SIGTERM;
+    }
+    if (jobs_ended) {
+        log_advice("The jobs are cancelled, and their logs saved. To go on: " +
+                   study_command_line("resume", store, study));
+    } else {
+        log_advice("Interrupted. " + resume_advice(store, study));
+        log_advice("To cancel them: " + study_command_line("stop", store, study));
+    }
+    return exit_code::interrupted + received_stop_signal();
+}
+
+/// Ends the jobs after an `error` has stopped the loop that was cancelling them.
+int cancel_after_error(const std::exception& error, InterruptHandler& orders, const Store& store,
+                       const StudyRecord& study, const Spec& spec) {
+    if (dynamic_cast<const BackendDown*>(&error) != nullptr) {
+        throw with_advice(error, stop_advice(store, study));
+    }
+    force_cancel_jobs(error.what(), store, study, spec,
+                      [&] { return orders.poll() == LoopAction::detach; });
+    return exit_code::interrupted + received_stop_signal();
+}
+
+int report_finished(const Store& store, const StudyRecord& study, const fs::path& logs) {
+    log_progress("finished: " + study.stop_reason);
+    const StudySummary summary = summarize(study, store.trials(study.id), logs, false);
+    print_result(write_text(summary, {}));
+    if (summary.count(RunState::complete) == 0 && summary.count(RunState::failed) > 0) {
+        log_progress(
+            fmt::format("If the cause lay outside the job and is mended: {} --retry failed",
+                        study_command_line("resume", store, study)));
+    }
+    return summary.count(RunState::complete) > 0 ? exit_code::success : exit_code::no_success;
+}
+
+/// Stores the study, and runs it until it ends, pauses or is interrupted. Prints the report, and
+/// returns the exit code.
+int run_study(Store& store, const StudyLock& lock, StudyRecord& study, const Spec& spec,
+              const Options& options) {
+    const JobBuilder maker(spec, study, store.path());
+    spec.platform->check_can_run(study.base);
+    const std::string name_suffix = new_name_suffix(store, study);
+    const File claim = prepare_stored_study(store, study, spec, options.retry);
+    const fs::path logs = logs_folder(study, store.path());
+    auto backend = open_study_backend(store, study, spec);
+    std::unique_ptr<Study> engine;
+    InputCheck inputs(store, study, spec, maker, engine);
+    StudyDeps equipment{&spec, &study, &maker, &store, backend.get(), logs};
+    equipment.changed_input = [&] { return inputs.changed_input(); };
+    equipment.name_suffix = name_suffix;
+    equipment.gpus_taken = check_for_orphans(store, study, spec, options);
+    const Study::Listener listener = [&, tell = make_progress_listener(spec, logs)](
+                                         const Trial& trial, const Run& run, const Trial* best) {
+        tell(trial, run, best);
+        inputs.on_result(run);
+    };
+    engine = std::make_unique<Study>(equipment, listener);
+    InterruptHandler orders(spec, lock);
+    bool stored = engine->trial_count() > 0;
+    bool over = false;
+    try {
+        catch_signals();
+        inputs.begin();
+        stored = true;
+        if (inputs.rescore_if_hook_changed()) {
+            engine = std::make_unique<Study>(equipment, listener);
+        }
+        log_study_start(study, spec, *engine, logs);
+        start_duplicate_scan(store, study, *backend);
+        const auto leave = [&] { return orders.poll() != LoopAction::proceed; };
+        SyncResult reviewed = SyncResult::changed;
+        while (reviewed == SyncResult::changed) {
+            over = run_with_display(*engine, *backend, spec, orders, inputs);
+            reviewed = over && !engine->final_stop_reason().empty() &&
+                               cancel_duplicates(store, study, *backend, current_time, leave)
+                           ? sync_late_logs(store, study, spec, *backend, current_time, leave)
+                           : SyncResult::interrupted;
+            if (reviewed == SyncResult::unchanged && inputs.rescore_if_hook_changed()) {
+                reviewed = SyncResult::changed;
+            }
+            // With corrected values, the study may not be over after all.
+            if (reviewed == SyncResult::changed) {
+                engine = std::make_unique<Study>(equipment, listener);
+            }
+        }
+        study.stop_reason = reviewed == SyncResult::interrupted ? "" : engine->final_stop_reason();
+        if (!study.stop_reason.empty()) {
+            store.save_study(study);
+        }
+    } catch (const InputChanged& error) {
+        if (!inputs.has_begun()) {
+            throw;
+        }
+        throw Unavailable(fmt::format("{}\n  Once the change is undone: {}", error.what(),
+                                      study_command_line("resume", store, study)));
+    } catch (const std::exception& error) {
+        // Once jobs are out, whatever stops the study only pauses it.
+        const bool transient = dynamic_cast<const Unavailable*>(&error) != nullptr;
+        if (!stored || !(transient || engine->has_begun())) {
+            throw;
+        }
+        if (!orders.cancelling()) {
+            throw with_advice(error, resume_advice(store, study));
+        }
+        engine.reset();
+        backend.reset();
+        return cancel_after_error(error, orders, store, study, spec);
+    }
+    if (study.stop_reason.empty()) {
+        return report_interruption(orders, over && orders.cancelling(), store, study);
+    }
+    return report_finished(store, study, logs);
+}
+
+} // namespace
 
 int run_command(const Options& options) {
-    SpecSource source{fs::absolute(options.spec), read_yaml_text(options.spec)};
+    SpecSource source = read_spec_file(options.spec);
     Spec spec = parse_spec(source);
     const std::string name = options.study.empty() ? spec.name : options.study;
     check_study_name(name);
@@ -32,12 +278,25 @@ int run_command(const Options& options) {
         try {
             study = plan(earlier, owned_trials(store, *earlier, spec));
         } catch (const Unavailable& error) {
-            throw with_resume_advice(error, store, *earlier);
+            throw with_advice(error, resume_advice(store, *earlier));
         }
     } else if (study.id.empty()) {
         study = plan({}, {});
     }
-    return run_study(store, lock, study, spec, JobBuilder(spec, study, database), options);
+    return run_study(store, lock, study, spec, options);
+}
+
+int resume_command(const Options& options) {
+    Store store(options.database, Store::Open::existing);
+    const std::string name = load_study(store, options.study).name;
+    const StudyLock lock(store.path(), name);
+    StudyRecord study = load_study(store, name);
+    study.trials = options.overrides.trials.value_or(study.trials);
+    study.parallel = options.overrides.parallel.value_or(study.parallel);
+    relocate_spec(store, study);
+    const Spec spec = parse_spec(study.source);
+    check_hooks(spec);
+    return run_study(store, lock, study, spec, options);
 }
 
 } // namespace ztune

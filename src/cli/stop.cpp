@@ -1,18 +1,17 @@
+#include "cli/stop.hpp"
+
 #include "cli/advice.hpp"
 #include "cli/commands.hpp"
 #include "cli/orphans.hpp"
-#include "cli/study_helpers.hpp"
+#include "cli/progress_display.hpp"
 #include "io/log.hpp"
 #include "io/signals.hpp"
 #include "patch/shell/source_text.hpp"
-#include "platform/platform.hpp"
 #include "store/study_lock.hpp"
-#include "study/event_loop.hpp"
+#include "study/job_cancellation.hpp"
 #include "study/late_log_sync.hpp"
 #include "study/logs_folder.hpp"
 #include "study/ownership.hpp"
-#include "study/study_clock.hpp"
-#include "util/yaml.hpp"
 
 namespace ztune {
 namespace {
@@ -118,7 +117,7 @@ int stop_study(Store& store, StudyRecord& study, const Spec& spec, std::string o
             return exit_code::interrupted + received_stop_signal();
         }
     } catch (const BackendDown& error) {
-        throw Unavailable(fmt::format("{}\n  {}", error.what(), stop_advice(store, study)));
+        throw with_advice(error, stop_advice(store, study));
     } catch (const std::runtime_error& error) {
         obstacle = error.what();
     }
@@ -137,7 +136,7 @@ void warn_of_local_orphans(const fs::path& database) {
 
 int stop_orphans(const Options& options) {
     if (!options.spec.empty()) {
-        const Spec spec = parse_spec({fs::absolute(options.spec), read_yaml_text(options.spec)});
+        const Spec spec = parse_spec(read_spec_file(options.spec));
         return OrphanFinder(spec, spec.platform->load_base_job(), options.database).remove();
     }
     if (!fs::exists(options.database)) {
@@ -151,6 +150,27 @@ int stop_orphans(const Options& options) {
 }
 
 } // namespace
+
+void force_cancel_jobs(const std::string& obstacle, const Store& store, const StudyRecord& study,
+                       const Spec& spec, const InterruptCheck& leave) {
+    log_warning(obstacle + "; the jobs are cancelled without saving their logs");
+    try {
+        const auto backend = open_study_backend(store, study, spec);
+        const CancelResult jobs =
+            cancel_without_saving(store, study, *backend, current_time, leave);
+        if (!jobs.remaining.empty()) {
+            throw Unavailable("these jobs are not gone: " + join(jobs.remaining, ", "));
+        }
+        if (!cancel_duplicates(store, study, *backend, current_time, leave)) {
+            throw Unavailable("the search for surplus jobs was interrupted");
+        }
+    } catch (const std::runtime_error& error) {
+        throw with_advice(error, stop_advice(store, study));
+    }
+    log_advice(fmt::format("No job of the study {} is left running. Once its files can be written "
+                           "again, to go on: {}",
+                           study.name, study_command_line("resume", store, study)));
+}
 
 int stop_command(const Options& options) {
     if (options.orphans) {

@@ -4,11 +4,8 @@
 #include "patch/command_line.hpp"
 #include "patch/config/render.hpp"
 #include "patch/tuned_rules.hpp"
-#include "platform/platform.hpp"
 #include "spec/names.hpp"
-#include "study/job_builder.hpp"
 #include "study/setup.hpp"
-#include "util/files.hpp"
 
 namespace ztune {
 namespace {
@@ -32,7 +29,8 @@ Strings tuned_names(const Spec& spec, const BaseJob& base) {
 
 BestJob::BestJob(const Spec& spec, const StudyRecord& study, const Trial& trial,
                  const fs::path& database)
-    : spec_(&spec), study_(&study), folder_(logs_folder(study, database) / "best"),
+    : spec_(&spec), study_(&study), builder_(spec, study, database),
+      folder_(logs_folder(study, database) / "best"),
       name_(exported_job_name(study.base, study.name)) {
     const Strings tuned = tuned_names(spec, study.base);
     const TunedRules rules = select_tuned_rules(spec.patch, tuned);
@@ -49,15 +47,11 @@ BestJob::BestJob(const Spec& spec, const StudyRecord& study, const Trial& trial,
                 render_config(file.file_name, study.base.files[file.file_name].text(), scope);
         }
     }
-    const JobTemplate blueprint = spec.platform->make_job_template(spec, study.base);
+    const PatchResult patched =
+        apply_patch(rules.patch, builder_.format(), study.base.job, study.base.templated, scope);
     Run run;
     run.job = name_;
-    submission_.job = JobBuilder(spec, study, database)
-                          .apply_patch_hook(trial, run,
-                                            apply_patch(rules.patch, *blueprint.format,
-                                                        study.base.job, study.base.templated, scope)
-                                                .job,
-                                            scope);
+    submission_.job = builder_.apply_patch_hook(trial, run, patched.job, scope);
     for (const auto& rule : rules.patch.env) {
         tuned_variables_.push_back(rule.first);
     }
@@ -95,11 +89,10 @@ std::string BestJob::job() const {
 
 std::string BestJob::command() const {
     save_files();
-    const JobTemplate blueprint = spec_->platform->make_job_template(*spec_, study_->base);
-    const std::vector<ProcessSpec> before = blueprint.format->processes(study_->base.job);
+    const std::vector<ProcessSpec> before = builder_.format().processes(study_->base.job);
     Strings roles;
     Strings texts;
-    for (const ProcessSpec& slot : blueprint.format->processes(submission_.job)) {
+    for (const ProcessSpec& slot : builder_.format().processes(submission_.job)) {
         // A cluster's job has variables that are no part of the command, and may be secret.
         Strings variables;
         for (const ProcessSpec::EnvVar& variable : slot.env) {

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "platform/backend.hpp"
-#include "store/study_record.hpp"
+#include "study/job_builder.hpp"
 
 namespace ztune {
 
@@ -23,6 +22,7 @@ private:
 
     const Spec* spec_;
     const StudyRecord* study_;
+    JobBuilder builder_;
     std::filesystem::path folder_;
     std::string name_;
     Submission submission_;

@@ -11,7 +11,6 @@
 #include "spec/split_tuples.hpp"
 #include "study/hook.hpp"
 #include "study/inputs/overwritten_variables.hpp"
-#include "util/files.hpp"
 #include "util/masking.hpp"
 #include "util/unicode.hpp"
 
@@ -89,13 +88,8 @@ Scope JobBuilder::template_scope(const Point& point, int trial, const Run& run) 
     return scope;
 }
 
-Submission JobBuilder::build(const Point& point, int trial, const Run& run) const {
-    Strings told_before;
-    return build(point, trial, run, told_before);
-}
-
 Submission JobBuilder::build(const Point& point, int trial, const Run& run,
-                             Strings& warnings) const {
+                             Strings* warnings) const {
     const Scope scope = template_scope(point, trial, run);
     Patch patch = spec_->patch;
     if (!run.devices.empty()) {
@@ -107,7 +101,9 @@ Submission JobBuilder::build(const Point& point, int trial, const Run& run,
     }
     PatchResult patched =
         apply_patch(patch, *template_.format, template_.job, study_->base.templated, scope);
-    warnings = std::move(patched.warnings);
+    if (warnings != nullptr) {
+        *warnings = std::move(patched.warnings);
+    }
     Submission submission{std::move(patched.job), {}};
     submission.timeout = spec_->timeout;
     spec_->platform->finalize_job(study_->base, run.job, submission.job);
@@ -223,7 +219,7 @@ void JobBuilder::check_outputs(const Point& point) const {
 
 Strings JobBuilder::dry_run_at(const Point& point) const {
     Strings warnings;
-    build(point, 0, first_run(0), warnings);
+    std::ignore = build(point, 0, first_run(0), &warnings);
     check_objective_can_use(*spec_, point);
     return warnings;
 }

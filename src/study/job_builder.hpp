@@ -1,7 +1,6 @@
 #pragma once
 
 #include "patch/patch.hpp"
-#include "platform/platform.hpp"
 #include "store/study_record.hpp"
 #include "study/run_isolator.hpp"
 
@@ -25,7 +24,8 @@ public:
 
     /// Throws `Error` where the patch cannot be applied for this point. It leaves out `patch.exec`
     /// and isolation.
-    [[nodiscard]] Submission build(const Point& point, int trial, const Run& run) const;
+    [[nodiscard]] Submission build(const Point& point, int trial, const Run& run,
+                                   Strings* warnings = nullptr) const;
     /// What `patch.exec` is given.
     [[nodiscard]] Json hook_input(const Trial& trial, const Run& run, const Json& job) const;
     /// The job that `patch.exec` has printed in place of `given`. Throws `Error` if it is none.
@@ -56,7 +56,6 @@ private:
     void check_scripts(const Point& point) const;
     void check_outputs(const Point& point) const;
     [[nodiscard]] Scope template_scope(const Point& point, int trial, const Run& run) const;
-    Submission build(const Point& point, int trial, const Run& run, Strings& warnings) const;
     [[nodiscard]] Strings dry_run_at(const Point& point) const;
     /// The base job's templates and the config files', once their names are checked.
     [[nodiscard]] Json checked_templates() const;

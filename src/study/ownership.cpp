@@ -112,6 +112,12 @@ std::vector<Trial> owned_trials(const Store& store, const StudyRecord& study, co
     return trials;
 }
 
+bool has_jobs_left(const std::vector<Trial>& trials) {
+    return std::ranges::any_of(trials, [](const Trial& trial) {
+        return !std::ranges::all_of(trial.runs, &Run::is_cleaned_up);
+    });
+}
+
 void relocate_spec(const Store& store, StudyRecord& study) {
     const fs::path before = study.database_path.parent_path();
     const fs::path now = store.path().parent_path();
@@ -138,9 +144,7 @@ void relocate_spec(const Store& store, StudyRecord& study) {
         }
     } else if (spec.traits.job_is_in_spec) {
         study.base.job.member("workdir") = spec.platform->load_base_job().job["workdir"];
-    } else if (std::ranges::all_of(owned_trials(store, study, spec), [](const Trial& trial) {
-                   return std::ranges::all_of(trial.runs, &Run::is_cleaned_up);
-               })) {
+    } else if (!has_jobs_left(owned_trials(store, study, spec))) {
         // A batch job that is still out writes to its folder's old path, so the study stays there.
         study.base.location = spec.platform->load_base_job().location;
     }

@@ -27,6 +27,9 @@ bool is_other_copy(const std::filesystem::path& other, const StudyRecord& study,
 /// Returns the study's trials as `take_ownership` will leave them.
 std::vector<Trial> owned_trials(const Store& store, const StudyRecord& study, const Spec& spec);
 
+/// Returns whether any of the trials' jobs has not been cleaned up yet.
+bool has_jobs_left(const std::vector<Trial>& trials);
+
 /// Where the spec was moved or copied with the database, points the study at the spec and the
 /// working folder in their new places. Throws `Error` where a copy's jobs would run in the
 /// original's folder.

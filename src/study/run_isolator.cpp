@@ -2,7 +2,6 @@
 
 #include "patch/isolation/implicit_settings.hpp"
 #include "util/error.hpp"
-#include "util/files.hpp"
 #include "util/regex_cache.hpp"
 
 namespace ztune {

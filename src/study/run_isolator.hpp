@@ -1,7 +1,5 @@
 #pragma once
 
-#include "patch/isolation/isolation.hpp"
-#include "platform/backend.hpp"
 #include "platform/platform.hpp"
 
 namespace ztune {

@@ -6,10 +6,11 @@
 #include "search/samplers/sampler.hpp"
 #include "search/spec_checks/spec_checks.hpp"
 #include "spec/fingerprint.hpp"
+#include "study/job_builder.hpp"
 #include "study/job_secrets.hpp"
 #include "study/ownership.hpp"
 #include "study/warm_start.hpp"
-#include "util/files.hpp"
+#include "util/clock.hpp"
 #include "util/unicode.hpp"
 #include "util/yaml.hpp"
 
@@ -78,9 +79,7 @@ Strings changed_keys(const Json& earlier, const Json& now) {
 
 void check_compatible(const StudyRecord& earlier, const StudyRecord& now, const Spec& spec,
                       const std::vector<Trial>& trials) {
-    const bool jobs_left = std::ranges::any_of(trials, [](const Trial& trial) {
-        return !std::ranges::all_of(trial.runs, &Run::is_cleaned_up);
-    });
+    const bool jobs_left = has_jobs_left(trials);
     const ReadingUnits units = reading_units(trials);
     const Strings changed =
         changed_keys(study_identity(parse_spec(earlier.source), earlier.base, jobs_left, units),
@@ -231,6 +230,35 @@ StudyRecord load_study(const Store& store, const std::string& name) {
 
 fs::path logs_folder(const StudyRecord& study, const fs::path& database) {
     return database.parent_path() / study.logs;
+}
+
+std::unique_ptr<Backend> open_study_backend(const Store& store, const StudyRecord& study,
+                                            const Spec& spec) {
+    return spec.platform->open_backend(spec, study.base, study.id, jobs_folder(store.path()));
+}
+
+void continue_study_clock(const Store& store, const StudyRecord& study, const Spec& spec) {
+    Time latest;
+    for (const Trial& trial : store.trials(study.id)) {
+        for (const Run& run : trial.runs) {
+            const auto now =
+                run.ended() ? std::nullopt
+                            : spec.platform->submitter_time(jobs_folder(store.path()) / run.job);
+            if (now) {
+                set_current_time(*now);
+                return;
+            }
+            latest = std::max(latest, run.submitted + run.run_time(run.submitted));
+        }
+    }
+    // New jobs would otherwise seem to overlap the earlier ones, and cost no time.
+    if (spec.budget.time && latest > current_time()) {
+        set_current_time(latest);
+    }
+}
+
+SpecSource read_spec_file(const fs::path& path) {
+    return {fs::absolute(path), read_yaml_text(path)};
 }
 
 } // namespace ztune

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "platform/backend.hpp"
 #include "store/store.hpp"
 
 namespace ztune {
@@ -12,6 +13,8 @@ struct CliOverrides {
     /// The folder that holds a folder of logs for each study.
     std::optional<std::filesystem::path> output;
 };
+
+SpecSource read_spec_file(const std::filesystem::path& path);
 
 /// The study that `run` is to go on with: `earlier` with the spec's changes, or a new one if that
 /// has no `trials`. It reads the base job. Throws `Error` where the study's meaning would change.
@@ -27,5 +30,12 @@ StudyRecord load_study(const Store& store, const std::string& name);
 
 /// Absolute.
 std::filesystem::path logs_folder(const StudyRecord& study, const std::filesystem::path& database);
+
+std::unique_ptr<Backend> open_study_backend(const Store& store, const StudyRecord& study,
+                                            const Spec& spec);
+
+/// Makes `current_time` consistent with the times that earlier processes stored for the study, in
+/// case the system clock has been changed since.
+void continue_study_clock(const Store& store, const StudyRecord& study, const Spec& spec);
 
 } // namespace ztune

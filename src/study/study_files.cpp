@@ -4,7 +4,6 @@
 #include "study/job_builder.hpp"
 #include "study/logs_folder.hpp"
 #include "study/setup.hpp"
-#include "util/files.hpp"
 #include "util/regex.hpp"
 #include "util/regex_cache.hpp"
 #include "util/unicode.hpp"
