@@ -39,11 +39,11 @@ int best_command(const Options& options) {
     log_progress(fmt::format("trial {}: {}  {}", trial.number,
                              with_objective_name(summary.spec.objective, value),
                              trial.point.describe()));
-    const Caveat::Kind doubt = gain_caveat(summary).value_or(Caveat{}).kind;
+    const Caveat::Kind caveat = gain_caveat(summary).value_or(Caveat{}).kind;
     if (study.stop_reason.empty()) {
         log_warning("the study has not finished, so this is only the best so far");
     } else if (summary.spec.confirms() && summary.baseline && summary.best != summary.baseline &&
-               (doubt == Caveat::Kind::unconfirmed || doubt == Caveat::Kind::within_noise)) {
+               (caveat == Caveat::Kind::unconfirmed || caveat == Caveat::Kind::within_noise)) {
         log_warning("confirm has not shown it to be better than the baseline, as " +
                     why_no_improvement(summary));
     }
@@ -52,10 +52,10 @@ int best_command(const Options& options) {
         const BestJob winner(summary.spec, study, trial, store.path());
         text = options.format == "command" ? winner.command() : winner.job();
     }
-    const bool on_screen = options.writes_to_stdout() && isatty(STDOUT_FILENO) == 1;
+    const bool to_terminal = options.writes_to_stdout() && isatty(STDOUT_FILENO) == 1;
     // A job can hold secrets that ztune does not recognise.
     const bool is_public = options.format == "params" && masker().mask(text) == text;
-    write_result(options, on_screen ? escape_for_terminal(text) : text,
+    write_result(options, to_terminal ? escape_for_terminal(text) : text,
                  is_public ? FileAccess::anyone : FileAccess::owner);
     return exit_code::success;
 }

@@ -63,18 +63,18 @@ void check_sample_logs(const Options& options, const Spec& spec, const Trial& tr
     if (spec.objective.duration && spec.metrics.empty()) {
         return;
     }
-    SourceJob original = spec.platform->read_source_job();
+    SourceJob source_job = spec.platform->read_source_job();
     std::vector<SampleLog> logs;
-    logs.reserve(original.logs.size());
-    for (SourceJob::Log& log : original.logs) {
+    logs.reserve(source_job.logs.size());
+    for (SourceJob::Log& log : source_job.logs) {
         logs.push_back({"the log of " + log.stream, {}, std::move(log.text)});
     }
     if (logs.empty()) {
         result.warnings.push_back(
             fmt::format("the objective was not tried on a log, as {}; give one with --log",
-                        original.no_logs_reason));
+                        source_job.no_logs_reason));
     } else {
-        check_objective(spec, trial, logs, original.succeeded, result);
+        check_objective(spec, trial, logs, source_job.succeeded, result);
     }
 }
 
@@ -100,19 +100,20 @@ int check_command(const Options& options) {
     check_hooks(spec);
     const fs::path database = fs::absolute(options.database);
     const StudyRecord study = plan_study(spec.name, source, spec, {}, database, {}, {});
-    const JobBuilder maker(spec, study, database);
-    maker.dry_run();
-    const Trial trial{0, maker.first_point(), false, {maker.first_run(0)}};
-    Submission submission = maker.build(trial.point, 0, trial.run());
-    submission.job = maker.apply_patch_hook(trial, trial.run(), submission.job);
-    const isolation::IsolationResult isolated = maker.isolate(submission, 0, trial.run());
+    const JobBuilder builder(spec, study, database);
+    builder.dry_run();
+    const Trial trial{0, builder.first_point(), false, {builder.first_run(0)}};
+    Submission submission = builder.build(trial.point, 0, trial.run());
+    submission.job = builder.apply_patch_hook(trial, trial.run(), submission.job);
+    const isolation::IsolationResult isolated = builder.isolate(submission, 0, trial.run());
     print_result(describe_job_changes(study, trial, submission) + describe_isolation(isolated));
 
-    PreflightResult reading;
-    reading.passed.push_back(fmt::format("the spec is valid: {} trial{}, {} at a time", spec.trials,
-                                         spec.trials == 1 ? "" : "s", spec.parallel));
-    check_sample_logs(options, spec, trial, reading);
-    std::size_t errors = print_preflight(reading);
+    PreflightResult spec_result;
+    spec_result.passed.push_back(fmt::format("the spec is valid: {} trial{}, {} at a time",
+                                             spec.trials, spec.trials == 1 ? "" : "s",
+                                             spec.parallel));
+    check_sample_logs(options, spec, trial, spec_result);
+    std::size_t errors = print_preflight(spec_result);
     errors += print_preflight(
         spec.platform->preflight(spec, study.base, study.id, {trial.run().job, "", 0}, submission));
     return errors == 0 ? exit_code::success : exit_code::bad_input;

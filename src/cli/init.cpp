@@ -85,9 +85,9 @@ int init_command(const Options& options) {
              "command; see 'ztune init --help'");
     }
     try {
-        const init::Draft drafted = make_draft(options);
-        std::ranges::for_each(drafted.warnings, log_warning);
-        print_verbatim(init::format_draft(drafted));
+        const init::Draft draft = make_draft(options);
+        std::ranges::for_each(draft.warnings, log_warning);
+        print_verbatim(init::format_draft(draft));
     } catch (const Error& error) {
         throw Error(with_flags_for_keys(error.what()));
     }

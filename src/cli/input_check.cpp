@@ -11,8 +11,8 @@ std::string InputCheck::describe_changes() {
     return guard_.describe_changes([this] { return snapshot(); });
 }
 
-void InputCheck::save(bool begins) {
-    if (begins && !std::exchange(begun_, true)) {
+void InputCheck::save(bool can_start) {
+    if (can_start && !std::exchange(begun_, true)) {
         guard_.take_dirty();
         record_secrets(*study_);
         store_->save_study(*study_);
@@ -61,19 +61,19 @@ void InputCheck::on_result(const Run& run) {
 }
 
 bool InputCheck::rescore_if_hook_changed() {
-    const auto goes_on = [&] { return snapshot().to_start > 0 && !is_space_exhausted(); };
-    if (!begun_ || !guard_.objective_hook_changed() || !(has_new_results_ || goes_on())) {
+    const auto will_continue = [&] { return snapshot().to_start > 0 && !is_space_exhausted(); };
+    if (!begun_ || !guard_.objective_hook_changed() || !(has_new_results_ || will_continue())) {
         return false;
     }
     log_progress("objective.exec has changed, so it reads the saved logs again");
-    std::string obstacle;
+    std::string problem;
     try {
-        obstacle = rescore(*store_, *study_, study_->source).error;
+        problem = rescore(*store_, *study_, study_->source).error;
     } catch (const Error& error) {
-        obstacle = error.what();
+        problem = error.what();
     }
-    if (!obstacle.empty()) {
-        log_warning("the earlier trials keep their values: " + obstacle);
+    if (!problem.empty()) {
+        log_warning("the earlier trials keep their values: " + problem);
         return false;
     }
     guard_.record_objective_hook();

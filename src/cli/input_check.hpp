@@ -10,10 +10,10 @@ namespace ztune {
 class InputCheck {
 public:
     /// All must outlive this. `engine` may be replaced, and is null only before `begin`.
-    InputCheck(Store& store, StudyRecord& study, const Spec& spec, const JobBuilder& maker,
+    InputCheck(Store& store, StudyRecord& study, const Spec& spec, const JobBuilder& builder,
                const std::unique_ptr<Study>& engine)
         : store_(&store), study_(&study), spec_(&spec), engine_(&engine),
-          guard_(spec, study, maker) {}
+          guard_(spec, study, builder) {}
 
     /// Saves the study as unfinished, unless a changed file keeps it from starting jobs.
     void begin();
@@ -34,7 +34,7 @@ private:
     std::string describe_changes();
     /// Whether the study is about to find that it has no point left to try.
     [[nodiscard]] bool is_space_exhausted() const;
-    void save(bool begins);
+    void save(bool can_start);
 
     Store* store_;
     StudyRecord* study_;

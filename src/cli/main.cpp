@@ -18,15 +18,15 @@ namespace {
 /// Takes decimal digits only: CLI11's own conversion would read `010` as eight.
 template <typename Number>
 void add_number(CLI::App& command, const std::string& flag, std::optional<Number>& out,
-                std::int64_t least, std::int64_t most, const std::string& help) {
-    const auto take = [&out, flag, least, most](const std::string& text) {
+                std::int64_t min, std::int64_t max, const std::string& help) {
+    const auto parse = [&out, flag, min, max](const std::string& text) {
         const auto number = parse_integer(text);
-        if (!number || *number < least || *number > most) {
-            fail("{} needs a whole number from {} to {}, not '{}'", flag, least, most, text);
+        if (!number || *number < min || *number > max) {
+            fail("{} needs a whole number from {} to {}, not '{}'", flag, min, max, text);
         }
         out = static_cast<Number>(*number);
     };
-    command.add_option(flag)->description(help)->each(take)->type_name("N");
+    command.add_option(flag)->description(help)->each(parse)->type_name("N");
 }
 
 void add_database(CLI::App& command, Options& options, const std::string& study_flags,
@@ -216,11 +216,11 @@ int dispatch(std::span<char*> arguments) {
     add_verbosity(app);
     Strings names;
     for (const Subcommand& command : subcommands) {
-        CLI::App& one =
+        CLI::App& subcommand =
             *app.add_subcommand(names.emplace_back(command.name), std::string(command.summary));
-        command.add_options(one, options);
-        add_verbosity(one);
-        one.footer(fmt::format("Example: {}", command.example));
+        command.add_options(subcommand, options);
+        add_verbosity(subcommand);
+        subcommand.footer(fmt::format("Example: {}", command.example));
     }
     app.require_subcommand(0, 1);
     app.footer("Example: ztune init my-job > spec.yaml && ztune check spec.yaml && ztune run "

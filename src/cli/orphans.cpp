@@ -25,9 +25,10 @@ std::vector<Orphan> OrphanFinder::find() const {
     if (!orphans.empty()) {
         // A study that runs meanwhile stores each job before it submits it.
         const std::set<std::string> known = known_jobs();
-        std::erase_if(orphans, [&](const Orphan& one) { return known.contains(one.job.name); });
+        std::erase_if(orphans,
+                      [&](const Orphan& orphan) { return known.contains(orphan.job.name); });
     }
-    std::ranges::sort(orphans, {}, [](const Orphan& one) { return one.job.name; });
+    std::ranges::sort(orphans, {}, [](const Orphan& orphan) { return orphan.job.name; });
     return orphans;
 }
 
@@ -40,9 +41,9 @@ std::vector<Orphan> OrphanFinder::warn(const std::string& command) const {
             fmt::format("cannot look for jobs that a deleted database has left: {}", error.what()));
     }
     Strings names;
-    for (const Orphan& one : orphans) {
-        names.push_back(one.job.name +
-                        (one.gpu_ids.empty() ? "" : " (on GPU " + one.gpu_ids + ")"));
+    for (const Orphan& orphan : orphans) {
+        names.push_back(orphan.job.name +
+                        (orphan.gpu_ids.empty() ? "" : " (on GPU " + orphan.gpu_ids + ")"));
     }
     if (!names.empty()) {
         log_warning(
@@ -56,15 +57,15 @@ std::vector<Orphan> OrphanFinder::warn(const std::string& command) const {
 
 int OrphanFinder::remove() const {
     std::map<std::string, std::vector<JobRef>> by_study;
-    for (const Orphan& one : find()) {
-        by_study[one.study_id].push_back(one.job);
+    for (const Orphan& orphan : find()) {
+        by_study[orphan.study_id].push_back(orphan.job);
     }
     if (by_study.empty()) {
         log_progress("No job of a lost database is running.");
         return exit_code::success;
     }
     catch_signals();
-    Strings left;
+    Strings remaining;
     for (const auto& [study_id, jobs] : by_study) {
         const auto backend =
             spec_->platform->open_backend(*spec_, *base_, study_id, jobs_folder(database_));
@@ -73,10 +74,10 @@ int OrphanFinder::remove() const {
         if (!result.ended.empty()) {
             log_progress(fmt::format("Ended {}.", join(result.ended, ", ")));
         }
-        left.insert(left.end(), result.remaining.begin(), result.remaining.end());
+        remaining.insert(remaining.end(), result.remaining.begin(), result.remaining.end());
     }
-    if (!left.empty()) {
-        log_error("these jobs may still run: " + join(left, ", "));
+    if (!remaining.empty()) {
+        log_error("these jobs may still run: " + join(remaining, ", "));
         return received_stop_signal() != 0 ? exit_code::interrupted + received_stop_signal()
                                            : exit_code::paused;
     }

@@ -33,10 +33,10 @@ int report_command(const Options& options) {
         log_warning(
             "the study has not finished, so --expect checks only the trials that have run so far");
     }
-    for (const Expectation& one : expectations) {
-        if (!one.met) {
-            log_error(fmt::format("--expect '{}' is not met{}{}", one.text,
-                                  one.values.empty() ? "" : ": ", one.values));
+    for (const Expectation& expectation : expectations) {
+        if (!expectation.met) {
+            log_error(fmt::format("--expect '{}' is not met{}{}", expectation.text,
+                                  expectation.values.empty() ? "" : ": ", expectation.values));
         }
     }
     return std::ranges::all_of(expectations, &Expectation::met) ? exit_code::success

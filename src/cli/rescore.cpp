@@ -33,7 +33,7 @@ int rescore_command(const Options& options) {
                                                    : load_study(store, options.study).name;
     const StudyLock lock(store.path(), name);
     StudyRecord study = load_study(store, name);
-    const File claim = claim_logs_folder(store, study);
+    const File logs_lock = claim_logs_folder(store, study);
     const RescoreResult result = rescore(store, study, source);
     if (!result.error.empty()) {
         log_error("this objective gives no trial a value, so nothing was changed\n  " +

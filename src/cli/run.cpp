@@ -60,12 +60,12 @@ private:
 
 void log_study_start(const StudyRecord& study, const Spec& spec, const Study& engine,
                      const fs::path& logs) {
-    const std::size_t begun = engine.trial_count();
+    const std::size_t started = engine.trial_count();
     log_progress(fmt::format("study {}: {} trial{}{}, {} at a time, seed {}, logs in {}",
                              study.name, study.trials, study.trials == 1 ? "" : "s",
-                             begun == 0 ? "" : fmt::format(" ({} begun)", begun),
+                             started == 0 ? "" : fmt::format(" ({} begun)", started),
                              engine.parallelism(), study.seed, display_path(logs)));
-    if (begun > 0 && std::cmp_greater_equal(begun, study.trials) && engine.is_done()) {
+    if (started > 0 && std::cmp_greater_equal(started, study.trials) && engine.is_done()) {
         log_note(
             "the study has had all its trials, so nothing new is tried; to go on, raise trials");
     }
@@ -90,11 +90,11 @@ File prepare_stored_study(Store& store, StudyRecord& study, const Spec& spec,
     const bool stored = !store.trials(study.id).empty();
     try {
         take_ownership(store, study, spec);
-        File claim = claim_logs_folder(store, study);
+        File logs_lock = claim_logs_folder(store, study);
         continue_study_clock(store, study, spec);
         refresh_results(store, study, spec);
         request_retries(store, study, spec, retry);
-        return claim;
+        return logs_lock;
     } catch (const Unavailable& error) {
         throw stored ? with_advice(error, resume_advice(store, study)) : error;
     }
@@ -122,20 +122,20 @@ std::function<Strings()> check_for_orphans(const Store& store, const StudyRecord
     };
 }
 
-bool run_with_display(Study& engine, Backend& backend, const Spec& spec, InterruptHandler& orders,
-                      InputCheck& inputs) {
+bool run_with_display(Study& engine, Backend& backend, const Spec& spec,
+                      InterruptHandler& interrupts, InputCheck& inputs) {
     ProgressDisplay display(spec, engine);
     return run_loop(
-        engine, backend, current_time, [&] { return orders.poll(); },
+        engine, backend, current_time, [&] { return interrupts.poll(); },
         [&] {
             inputs.poll();
             return display.refresh();
         });
 }
 
-int report_interruption(const InterruptHandler& orders, bool jobs_ended, const Store& store,
+int report_interruption(const InterruptHandler& interrupts, bool jobs_ended, const Store& store,
                         const StudyRecord& study) {
-    if (orders.stop_requested()) {
+    if (interrupts.stop_requested()) {
         log_advice("Stopped by 'ztune stop'.");
         return exit_code::interrupted + SIGTERM;
     }
@@ -150,13 +150,13 @@ int report_interruption(const InterruptHandler& orders, bool jobs_ended, const S
 }
 
 /// Ends the jobs after an `error` has stopped the loop that was cancelling them.
-int cancel_after_error(const std::exception& error, InterruptHandler& orders, const Store& store,
-                       const StudyRecord& study, const Spec& spec) {
+int cancel_after_error(const std::exception& error, InterruptHandler& interrupts,
+                       const Store& store, const StudyRecord& study, const Spec& spec) {
     if (dynamic_cast<const BackendDown*>(&error) != nullptr) {
         throw with_advice(error, stop_advice(store, study));
     }
     force_cancel_jobs(error.what(), store, study, spec,
-                      [&] { return orders.poll() == LoopAction::detach; });
+                      [&] { return interrupts.poll() == LoopAction::detach; });
     return exit_code::interrupted + received_stop_signal();
 }
 
@@ -176,53 +176,53 @@ int report_finished(const Store& store, const StudyRecord& study, const fs::path
 /// returns the exit code.
 int run_study(Store& store, const StudyLock& lock, StudyRecord& study, const Spec& spec,
               const Options& options) {
-    const JobBuilder maker(spec, study, store.path());
+    const JobBuilder builder(spec, study, store.path());
     spec.platform->check_can_run(study.base);
     const std::string name_suffix = new_name_suffix(store, study);
-    const File claim = prepare_stored_study(store, study, spec, options.retry);
+    const File logs_lock = prepare_stored_study(store, study, spec, options.retry);
     const fs::path logs = logs_folder(study, store.path());
     auto backend = open_study_backend(store, study, spec);
     std::unique_ptr<Study> engine;
-    InputCheck inputs(store, study, spec, maker, engine);
-    StudyDeps equipment{&spec, &study, &maker, &store, backend.get(), logs};
-    equipment.changed_input = [&] { return inputs.changed_input(); };
-    equipment.name_suffix = name_suffix;
-    equipment.gpus_taken = check_for_orphans(store, study, spec, options);
-    const Study::Listener listener = [&, tell = make_progress_listener(spec, logs)](
+    InputCheck inputs(store, study, spec, builder, engine);
+    StudyDeps deps{&spec, &study, &builder, &store, backend.get(), logs};
+    deps.changed_input = [&] { return inputs.changed_input(); };
+    deps.name_suffix = name_suffix;
+    deps.gpus_taken = check_for_orphans(store, study, spec, options);
+    const Study::Listener listener = [&, print_progress = make_progress_listener(spec, logs)](
                                          const Trial& trial, const Run& run, const Trial* best) {
-        tell(trial, run, best);
+        print_progress(trial, run, best);
         inputs.on_result(run);
     };
-    engine = std::make_unique<Study>(equipment, listener);
-    InterruptHandler orders(spec, lock);
+    engine = std::make_unique<Study>(deps, listener);
+    InterruptHandler interrupts(spec, lock);
     bool stored = engine->trial_count() > 0;
-    bool over = false;
+    bool done = false;
     try {
         catch_signals();
         inputs.begin();
         stored = true;
         if (inputs.rescore_if_hook_changed()) {
-            engine = std::make_unique<Study>(equipment, listener);
+            engine = std::make_unique<Study>(deps, listener);
         }
         log_study_start(study, spec, *engine, logs);
         start_duplicate_scan(store, study, *backend);
-        const auto leave = [&] { return orders.poll() != LoopAction::proceed; };
-        SyncResult reviewed = SyncResult::changed;
-        while (reviewed == SyncResult::changed) {
-            over = run_with_display(*engine, *backend, spec, orders, inputs);
-            reviewed = over && !engine->final_stop_reason().empty() &&
-                               cancel_duplicates(store, study, *backend, current_time, leave)
-                           ? sync_late_logs(store, study, spec, *backend, current_time, leave)
-                           : SyncResult::interrupted;
-            if (reviewed == SyncResult::unchanged && inputs.rescore_if_hook_changed()) {
-                reviewed = SyncResult::changed;
+        const auto interrupted = [&] { return interrupts.poll() != LoopAction::proceed; };
+        SyncResult sync = SyncResult::changed;
+        while (sync == SyncResult::changed) {
+            done = run_with_display(*engine, *backend, spec, interrupts, inputs);
+            sync = done && !engine->final_stop_reason().empty() &&
+                           cancel_duplicates(store, study, *backend, current_time, interrupted)
+                       ? sync_late_logs(store, study, spec, *backend, current_time, interrupted)
+                       : SyncResult::interrupted;
+            if (sync == SyncResult::unchanged && inputs.rescore_if_hook_changed()) {
+                sync = SyncResult::changed;
             }
             // With corrected values, the study may not be over after all.
-            if (reviewed == SyncResult::changed) {
-                engine = std::make_unique<Study>(equipment, listener);
+            if (sync == SyncResult::changed) {
+                engine = std::make_unique<Study>(deps, listener);
             }
         }
-        study.stop_reason = reviewed == SyncResult::interrupted ? "" : engine->final_stop_reason();
+        study.stop_reason = sync == SyncResult::interrupted ? "" : engine->final_stop_reason();
         if (!study.stop_reason.empty()) {
             store.save_study(study);
         }
@@ -238,15 +238,15 @@ int run_study(Store& store, const StudyLock& lock, StudyRecord& study, const Spe
         if (!stored || !(transient || engine->has_begun())) {
             throw;
         }
-        if (!orders.cancelling()) {
+        if (!interrupts.cancelling()) {
             throw with_advice(error, resume_advice(store, study));
         }
         engine.reset();
         backend.reset();
-        return cancel_after_error(error, orders, store, study, spec);
+        return cancel_after_error(error, interrupts, store, study, spec);
     }
     if (study.stop_reason.empty()) {
-        return report_interruption(orders, over && orders.cancelling(), store, study);
+        return report_interruption(interrupts, done && interrupts.cancelling(), store, study);
     }
     return report_finished(store, study, logs);
 }

@@ -21,11 +21,12 @@ bool is_interrupted() {
 }
 
 /// Returns the runs of whose jobs at least this much remains.
-std::vector<Run> runs_with_jobs(const Store& store, const StudyRecord& study, CleanupState least) {
+std::vector<Run> runs_with_jobs(const Store& store, const StudyRecord& study,
+                                CleanupState last_state) {
     std::vector<Run> runs;
     for (const Trial& trial : store.trials(study.id)) {
         std::ranges::copy_if(trial.runs, std::back_inserter(runs),
-                             [&](const Run& run) { return run.cleanup_state <= least; });
+                             [&](const Run& run) { return run.cleanup_state <= last_state; });
     }
     return runs;
 }
@@ -47,11 +48,11 @@ SyncResult try_sync_late_logs(Store& store, const StudyRecord& study, const Spec
 bool save_and_remove(Store& store, StudyRecord& study, const Spec& spec) {
     continue_study_clock(store, study, spec);
     const auto backend = open_study_backend(store, study, spec);
-    const File claim = claim_logs_folder(store, study);
+    const File logs_lock = claim_logs_folder(store, study);
     const fs::path logs = logs_folder(study, store.path());
-    StudyDeps equipment{&spec, &study, nullptr, &store, backend.get(), logs, HaltMode::stop};
-    equipment.name_suffix = new_name_suffix(store, study);
-    Study engine(equipment, make_progress_listener(spec, logs));
+    StudyDeps deps{&spec, &study, nullptr, &store, backend.get(), logs, HaltMode::stop};
+    deps.name_suffix = new_name_suffix(store, study);
+    Study engine(deps, make_progress_listener(spec, logs));
     if (!run_loop(engine, *backend, current_time,
                   [] { return is_interrupted() ? LoopAction::detach : LoopAction::proceed; }) ||
         !cancel_duplicates(store, study, *backend, current_time, is_interrupted)) {
@@ -69,25 +70,25 @@ bool save_and_remove(Store& store, StudyRecord& study, const Spec& spec) {
 int report_stop_outcome(const Store& store, const StudyRecord& study, const Spec& spec,
                         const std::vector<Run>& before) {
     std::size_t removed = 0;
-    Strings left;
+    Strings remaining;
     for (const Trial& trial : store.trials(study.id)) {
         for (const Run& run : trial.runs) {
             if (run.cleanup_state <= CleanupState::kept) {
-                left.push_back(run.job);
+                remaining.push_back(run.job);
             } else if (!run.job_id.empty() && std::ranges::count(before, run.job, &Run::job) > 0) {
                 ++removed;
             }
         }
     }
-    if (!left.empty()) {
-        throw Unavailable(fmt::format("these jobs are not gone: {}\n  {}", join(left, ", "),
+    if (!remaining.empty()) {
+        throw Unavailable(fmt::format("these jobs are not gone: {}\n  {}", join(remaining, ", "),
                                       stop_advice(store, study)));
     }
-    const bool managed = spec.traits.keeps_ended_jobs;
+    const bool keeps_jobs = spec.traits.keeps_ended_jobs;
     log_progress(fmt::format(
         "{} of the study {}{}; the logs are in {}.",
-        managed ? "No job" : fmt::format("Removed {} job{}", removed, removed == 1 ? "" : "s"),
-        study.name, managed ? " is left running" : "",
+        keeps_jobs ? "No job" : fmt::format("Removed {} job{}", removed, removed == 1 ? "" : "s"),
+        study.name, keeps_jobs ? " is left running" : "",
         display_path(logs_folder(study, store.path()))));
     if (study.stop_reason.empty()) {
         log_progress("To go on: " + study_command_line("resume", store, study));
@@ -96,7 +97,7 @@ int report_stop_outcome(const Store& store, const StudyRecord& study, const Spec
 }
 
 /// `obstacle` says why the database cannot be written, if that is known already.
-int stop_study(Store& store, StudyRecord& study, const Spec& spec, std::string obstacle) {
+int stop_study(Store& store, StudyRecord& study, const Spec& spec, std::string save_error) {
     const std::vector<Run> before = runs_with_jobs(store, study, CleanupState::kept);
     const auto original = original_database(study, store.path());
     if (original && !before.empty()) {
@@ -112,19 +113,19 @@ int stop_study(Store& store, StudyRecord& study, const Spec& spec, std::string o
     }
     catch_signals();
     try {
-        if (obstacle.empty() && !save_and_remove(store, study, spec)) {
+        if (save_error.empty() && !save_and_remove(store, study, spec)) {
             log_advice("Interrupted. " + stop_advice(store, study));
             return exit_code::interrupted + received_stop_signal();
         }
     } catch (const BackendDown& error) {
         throw with_advice(error, stop_advice(store, study));
     } catch (const std::runtime_error& error) {
-        obstacle = error.what();
+        save_error = error.what();
     }
-    if (obstacle.empty()) {
+    if (save_error.empty()) {
         return report_stop_outcome(store, study, spec, before);
     }
-    force_cancel_jobs(obstacle, store, study, spec, is_interrupted);
+    force_cancel_jobs(save_error, store, study, spec, is_interrupted);
     return exit_code::success;
 }
 
@@ -151,17 +152,17 @@ int stop_orphans(const Options& options) {
 
 } // namespace
 
-void force_cancel_jobs(const std::string& obstacle, const Store& store, const StudyRecord& study,
-                       const Spec& spec, const InterruptCheck& leave) {
-    log_warning(obstacle + "; the jobs are cancelled without saving their logs");
+void force_cancel_jobs(const std::string& save_error, const Store& store, const StudyRecord& study,
+                       const Spec& spec, const InterruptCheck& interrupted) {
+    log_warning(save_error + "; the jobs are cancelled without saving their logs");
     try {
         const auto backend = open_study_backend(store, study, spec);
         const CancelResult jobs =
-            cancel_without_saving(store, study, *backend, current_time, leave);
+            cancel_without_saving(store, study, *backend, current_time, interrupted);
         if (!jobs.remaining.empty()) {
             throw Unavailable("these jobs are not gone: " + join(jobs.remaining, ", "));
         }
-        if (!cancel_duplicates(store, study, *backend, current_time, leave)) {
+        if (!cancel_duplicates(store, study, *backend, current_time, interrupted)) {
             throw Unavailable("the search for surplus jobs was interrupted");
         }
     } catch (const std::runtime_error& error) {
@@ -187,22 +188,22 @@ int stop_command(const Options& options) {
     }
     std::optional<Store> store;
     std::optional<StudyLock> lock;
-    std::string obstacle;
+    std::string save_error;
     try {
         store.emplace(options.database, Store::Open::existing);
     } catch (const Unavailable& error) {
-        obstacle = error.what();
+        save_error = error.what();
         store.emplace(options.database, Store::Open::read_only);
     }
     const std::string name = load_study(*store, options.study).name;
     try {
         lock.emplace(store->path(), name, StudyLock::IfInUse::request_release);
     } catch (const Unavailable& error) {
-        obstacle = error.what(); // There is no room for the lock's file, so nobody holds it.
+        save_error = error.what(); // There is no room for the lock's file, so nobody holds it.
     }
     StudyRecord study = load_study(*store, name);
     const Spec spec = parse_spec(study.source);
-    const int code = stop_study(*store, study, spec, obstacle);
+    const int code = stop_study(*store, study, spec, save_error);
     if (code == exit_code::success) {
         OrphanFinder(spec, study.base, store->path())
             .warn(study_command_line("stop", *store, study));

@@ -92,23 +92,25 @@ std::string BestJob::command() const {
     const std::vector<ProcessSpec> before = builder_.format().processes(study_->base.job);
     Strings roles;
     Strings texts;
-    for (const ProcessSpec& slot : builder_.format().processes(submission_.job)) {
+    for (const ProcessSpec& process : builder_.format().processes(submission_.job)) {
         // A cluster's job has variables that are no part of the command, and may be secret.
         Strings variables;
-        for (const ProcessSpec::EnvVar& variable : slot.env) {
-            const auto had_it = [&](const ProcessSpec& old) { return has(old.env, variable); };
+        for (const ProcessSpec::EnvVar& variable : process.env) {
+            const auto has_variable = [&](const ProcessSpec& old) {
+                return has(old.env, variable);
+            };
             if (!spec_->traits.job_is_manifest || has(tuned_variables_, variable.name) ||
-                std::ranges::none_of(before, had_it)) {
+                std::ranges::none_of(before, has_variable)) {
                 variables.push_back(variable.name);
             }
         }
-        if (const std::string text = as_shell_text(slot, variables);
-            slot.is_main && !has(texts, text)) {
-            roles.push_back(slot.role);
+        if (const std::string text = as_shell_text(process, variables);
+            process.is_main && !has(texts, text)) {
+            roles.push_back(process.role);
             texts.push_back(text);
         }
-        if (slot.is_main && slot.command.empty()) {
-            log_warning(slot.label + " runs its image's own command, which is not shown");
+        if (process.is_main && process.command.empty()) {
+            log_warning(process.label + " runs its image's own command, which is not shown");
         }
     }
     for (std::size_t i = 0; texts.size() > 1 && i < texts.size(); ++i) {

@@ -11,13 +11,13 @@ namespace {
 /// A hook takes a log's path.
 PatternResult run_hook_on_sample(const Spec& spec, const Trial& trial, const SampleLog& log) {
     const Json input = hook_run_info(trial, trial.run());
-    bool hung = false;
+    bool timed_out = false;
     if (!log.file.empty()) {
-        return run_objective_hook(spec, log.file, input, hung);
+        return run_objective_hook(spec, log.file, input, timed_out);
     }
     const fs::path file = fs::temp_directory_path() / (trial.run().job + ".txt");
     write_atomically(file, log.text, File::owner_only);
-    PatternResult found = run_objective_hook(spec, file, input, hung);
+    PatternResult found = run_objective_hook(spec, file, input, timed_out);
     fs::remove(file);
     return found;
 }
@@ -29,12 +29,12 @@ ParsedLog read_sample_log(const Spec& spec, const Trial& trial, const SampleLog&
     if (!log.file.empty()) {
         read_in_chunks(log.file, [&](std::string_view bytes) { reader.feed(bytes); });
     }
-    ParsedLog findings = reader.finish();
-    findings.stream = log.stream;
+    ParsedLog parsed = reader.finish();
+    parsed.stream = log.stream;
     if (spec.objective.exec) {
-        findings.objective = run_hook_on_sample(spec, trial, log);
+        parsed.objective = run_hook_on_sample(spec, trial, log);
     }
-    return findings;
+    return parsed;
 }
 
 std::string append_unit(double value, const std::string& unit) {
@@ -51,7 +51,7 @@ std::string describe_reading_count(const PatternResult& found) {
 }
 
 void check_sample_metrics(const Spec& spec, const RunResult& scored, const ParsedLog& first,
-                          bool whole, const ReadingUnits& units, PreflightResult& result) {
+                          bool job_succeeded, const ReadingUnits& units, PreflightResult& result) {
     bool all_read = true;
     for (std::size_t i = 0; i < spec.metrics.size(); ++i) {
         const Metric& metric = spec.metrics[i];
@@ -63,7 +63,7 @@ void check_sample_metrics(const Spec& spec, const RunResult& scored, const Parse
         all_read = false;
         const bool bounded = metric.min || metric.max;
         const std::string& problem = first.metrics[i].problem;
-        (whole && bounded ? result.errors : result.warnings)
+        (job_succeeded && bounded ? result.errors : result.warnings)
             .push_back(fmt::format("the metric {} has no value{}: {}", metric.name,
                                    bounded ? ", so no trial could be the best" : "",
                                    problem.empty() ? "it is not finite" : problem));
@@ -77,33 +77,34 @@ void check_sample_metrics(const Spec& spec, const RunResult& scored, const Parse
 } // namespace
 
 void check_objective(const Spec& spec, const Trial& trial, const std::vector<SampleLog>& logs,
-                     bool whole, PreflightResult& result) {
-    std::vector<ParsedLog> findings;
+                     bool job_succeeded, PreflightResult& result) {
+    std::vector<ParsedLog> parsed;
     ReadingUnits units;
-    findings.reserve(logs.size());
+    parsed.reserve(logs.size());
     for (const SampleLog& log : logs) {
-        findings.push_back(read_sample_log(spec, trial, log, units));
+        parsed.push_back(read_sample_log(spec, trial, log, units));
     }
     // Only the log is at hand, so it is read as that of a job which succeeded in a second.
     JobOutcome job;
     job.run_time = std::chrono::seconds(1);
-    const RunResult scored = evaluate_run(spec, trial.point, job, findings);
-    const ParsedLog& first = *std::ranges::find(findings, scored.stream, &ParsedLog::stream);
+    const RunResult scored = evaluate_run(spec, trial.point, job, parsed);
+    const ParsedLog& first = *std::ranges::find(parsed, scored.stream, &ParsedLog::stream);
     for (const Caveat& caveat : scored.caveats) {
-        const bool may_yet_come = caveat.kind == Caveat::Kind::few_readings && !whole;
-        if (caveat.kind != Caveat::Kind::missing_metric && !may_yet_come) {
+        const bool may_come_later = caveat.kind == Caveat::Kind::few_readings && !job_succeeded;
+        if (caveat.kind != Caveat::Kind::missing_metric && !may_come_later) {
             result.warnings.push_back(caveat.message);
         }
     }
     if (scored.failure) {
         const std::string text = fmt::format("in {}: {}", first.stream, scored.failure->message);
-        if (whole && scored.failure->reason == FailureReason::no_match) {
+        if (job_succeeded && scored.failure->reason == FailureReason::no_match) {
             result.errors.push_back(text + "\n  If only a patched job prints it, give such a job's "
                                            "log with --log.");
         } else {
-            result.warnings.push_back(whole ? text
-                                            : text + "; but that job has not ended well, so "
-                                                     "it may not have printed it yet");
+            result.warnings.push_back(job_succeeded
+                                          ? text
+                                          : text + "; but that job has not ended well, so "
+                                                   "it may not have printed it yet");
         }
     } else if (!spec.objective.duration) {
         const std::string unit = objective_unit(spec, units);
@@ -111,7 +112,7 @@ void check_objective(const Spec& spec, const Trial& trial, const std::vector<Sam
             "the objective reads {} in {}{}{}", scored.value.value_or(0), first.stream,
             describe_reading_count(first.objective), unit.empty() ? "" : "; its unit is " + unit));
     }
-    check_sample_metrics(spec, scored, first, whole, units, result);
+    check_sample_metrics(spec, scored, first, job_succeeded, units, result);
 }
 
 } // namespace ztune

@@ -15,6 +15,6 @@ struct SampleLog {
 /// Adds to `result` what the objective and metrics read in a job's logs, given in rank order.
 /// Unless these are `whole`, a reading may be still to come, so the lack of one is no error.
 void check_objective(const Spec& spec, const Trial& trial, const std::vector<SampleLog>& logs,
-                     bool whole, PreflightResult& result);
+                     bool job_succeeded, PreflightResult& result);
 
 } // namespace ztune

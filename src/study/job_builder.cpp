@@ -53,12 +53,12 @@ void check_objective_can_use(const Spec& spec, Scope scope) {
 
 std::string job_name(const std::string& study_name, const std::string& study_id, int trial,
                      int repeat, int attempt) {
-    const std::string again = (repeat > 0 ? fmt::format("r{}", repeat) : "") +
-                              (attempt > 0 ? fmt::format("a{}", attempt) : "");
+    const std::string suffix = (repeat > 0 ? fmt::format("r{}", repeat) : "") +
+                               (attempt > 0 ? fmt::format("a{}", attempt) : "");
     const std::string tail =
-        fmt::format("{}-{}{}{}", study_id, trial, again.empty() ? "" : "-", again);
-    const std::size_t longest_stem = std::min<std::size_t>(16, 31 - tail.size());
-    return dns_label(study_name, longest_stem) + "-" + tail;
+        fmt::format("{}-{}{}{}", study_id, trial, suffix.empty() ? "" : "-", suffix);
+    const std::size_t max_stem = std::min<std::size_t>(16, 31 - tail.size());
+    return dns_label(study_name, max_stem) + "-" + tail;
 }
 
 fs::path jobs_folder(const fs::path& database) {
@@ -151,8 +151,8 @@ Json JobBuilder::parse_hook_job(const std::string& output, const Json& given) co
     masker().add_job(job);
     spec_->platform->check_job(job);
     if (!spec_->traits.gpu_pool.empty()) {
-        const std::string_view lent = PlatformTraits::gpus_variable;
-        job.member("env").member(lent) = given["env"][lent];
+        const std::string_view variable = PlatformTraits::gpus_variable;
+        job.member("env").member(variable) = given["env"][variable];
     }
     template_.format->set_processes(template_.format->processes(job), job);
     return job;
@@ -282,25 +282,25 @@ void JobBuilder::check_scripts(const Point& point) const {
         return;
     }
     const Json job = build(point, 0, first_run(0)).job;
-    const ProcessSpec slot = format().processes(job).at(0);
+    const ProcessSpec process = format().processes(job).at(0);
     if (spec_->traits.runs_on_this_machine) {
-        check_script_files(slot, job["workdir"].text(), tuned);
+        check_script_files(process, job["workdir"].text(), tuned);
     }
-    inputs::check_variables_are_kept(spec_->platform->input_location(study_->base), slot, tuned);
+    inputs::check_variables_are_kept(spec_->platform->input_location(study_->base), process, tuned);
 }
 
 void JobBuilder::dry_run() const {
     const Json templates = checked_templates();
     check_parameters_are_used(*spec_, templates);
     check_no_split_tuples(*spec_, study_->source.text);
-    if (const auto& reading = spec_->objective.pattern) {
-        check_regex(reading->regex, "objective.regex");
+    if (const auto& pattern = spec_->objective.pattern) {
+        check_regex(pattern->regex, "objective.regex");
     }
     for (const Metric& metric : spec_->metrics) {
         check_regex(metric.pattern.regex, "metrics." + metric.name + ".regex");
     }
 
-    const Strings doubts = check_feasibility(*spec_);
+    const Strings space_warnings = check_feasibility(*spec_);
     const Point first = first_point();
     const Strings warnings = dry_run_at(first);
     test_each_choice(*spec_, first, [&](const Point& point) { std::ignore = dry_run_at(point); });
@@ -318,7 +318,7 @@ void JobBuilder::dry_run() const {
         });
     }
     std::ranges::for_each(template_.notes, log_note);
-    for (const Strings& lines : {spec_->warnings, doubts, template_.warnings, warnings}) {
+    for (const Strings& lines : {spec_->warnings, space_warnings, template_.warnings, warnings}) {
         std::ranges::for_each(lines, log_warning);
     }
     if (!spec_->patch.exec) {

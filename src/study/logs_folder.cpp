@@ -21,9 +21,9 @@ struct LogsOwner {
 };
 
 std::optional<LogsOwner> read_owner(const fs::path& folder) {
-    constexpr std::size_t longest = 8192;
+    constexpr std::size_t max_bytes = 8192;
     const auto file = File::try_open(owner_file(folder), O_RDONLY | O_NONBLOCK);
-    const std::string text = file ? file->read(longest) : "";
+    const std::string text = file ? file->read(max_bytes) : "";
     const std::size_t end = text.find('\n');
     return end == std::string::npos
                ? std::nullopt
@@ -79,15 +79,15 @@ void copy_logs(const std::vector<Trial>& trials, const fs::path& from, const fs:
     };
     for (const Trial& trial : trials) {
         for (const Run& run : trial.runs) {
-            const fs::path own = log_file_name(trial.number, run);
-            if (!run.has_log || !names.contains(own)) {
+            const fs::path main_log = log_file_name(trial.number, run);
+            if (!run.has_log || !names.contains(main_log)) {
                 continue;
             }
-            copy(own);
+            copy(main_log);
             // Each pod's name starts with its job's.
-            const std::string of_pods = own.stem().string() + "." + run.job;
-            for (auto name = names.lower_bound(of_pods);
-                 name != names.end() && name->starts_with(of_pods); ++name) {
+            const std::string pod_prefix = main_log.stem().string() + "." + run.job;
+            for (auto name = names.lower_bound(pod_prefix);
+                 name != names.end() && name->starts_with(pod_prefix); ++name) {
                 copy(*name);
             }
         }
@@ -143,8 +143,9 @@ File claim_logs_folder(Store& store, StudyRecord& study) {
         if (!has_own_logs && contains_logs(folder)) {
             continue;
         }
-        if (const LogsOwner own{study.id, store.path().lexically_relative(folder)}; owner != own) {
-            write_owner(folder, own);
+        if (const LogsOwner expected{study.id, store.path().lexically_relative(folder)};
+            owner != expected) {
+            write_owner(folder, expected);
         }
         if (number > 1) {
             switch_logs_folder(store, study, trials, shared, store.path().parent_path() / first);

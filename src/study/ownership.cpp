@@ -163,19 +163,19 @@ void take_ownership(Store& store, StudyRecord& study, const Spec& spec) {
         return;
     }
     std::vector<Trial> trials = store.trials(study.id);
-    const Strings left = disown_jobs(trials, spec, store.path(), *original);
+    const Strings unfinished = disown_jobs(trials, spec, store.path(), *original);
     // The back end is never asked about these jobs, as it could end the original's by their names.
-    for (const std::string& job : left) {
+    for (const std::string& job : unfinished) {
         if (const auto folder = copied_folder(job, store.path(), *original)) {
             spec.platform->erase_job_folder(*folder);
         }
     }
     store.save_study(study, trial_pointers(trials));
-    if (!left.empty()) {
+    if (!unfinished.empty()) {
         log_warning(fmt::format("{} is a copy of {}, which keeps its unfinished jobs: {}. The copy "
                                 "runs their trials again.",
                                 display_path(store.path()), display_path(*original),
-                                join(left, ", ")));
+                                join(unfinished, ", ")));
     }
 }
 

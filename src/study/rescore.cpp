@@ -36,27 +36,27 @@ bool lacks_only_a_value(const Run& run) {
 }
 
 /// With `whole_lines`, a last line that has no end is left out: a kill may have cut it short.
-void feed_saved_log(const fs::path& path, bool whole_lines, LogReader& reader) {
-    constexpr std::size_t longest_held = std::size_t{1} << 20U;
-    std::string held;
+void feed_saved_log(const fs::path& path, bool complete_lines_only, LogReader& reader) {
+    constexpr std::size_t max_pending = std::size_t{1} << 20U;
+    std::string pending;
     read_in_chunks(path, [&](std::string_view bytes) {
-        held += bytes;
-        const std::size_t lines = held.find_last_of("\n\r") + 1;
+        pending += bytes;
+        const std::size_t lines = pending.find_last_of("\n\r") + 1;
         const std::size_t ready =
-            !whole_lines || held.size() - lines > longest_held ? held.size() : lines;
-        reader.feed(std::string_view(held).substr(0, ready));
-        held.erase(0, ready);
+            !complete_lines_only || pending.size() - lines > max_pending ? pending.size() : lines;
+        reader.feed(std::string_view(pending).substr(0, ready));
+        pending.erase(0, ready);
     });
 }
 
 /// Works out what formats before 5 did not record, from the spec that the run was last read with.
-void backfill_outcome(const RescoreContext& readers, const Trial& trial, Run& run) {
+void backfill_outcome(const RescoreContext& context, const Trial& trial, Run& run) {
     JobOutcome& job = run.outcome;
-    const Objective& before = readers.old_spec->objective;
+    const Objective& before = context.old_spec->objective;
     if (!job.cut_short) {
-        LogReader reader(*readers.old_spec);
+        LogReader reader(*context.old_spec);
         if (before.stop_after() > 0 && !job.failure) {
-            feed_saved_log(readers.logs->path(trial.number, run, run.stream), false, reader);
+            feed_saved_log(context.logs->path(trial.number, run, run.stream), false, reader);
         }
         job.cut_short = reader.has_enough();
     }
@@ -71,51 +71,51 @@ void backfill_outcome(const RescoreContext& readers, const Trial& trial, Run& ru
 }
 
 /// Gives `objective.exec` the logs in the order in which a regex would try them.
-void apply_objective_hook(const RescoreContext& readers, const Trial& trial, const Run& run,
+void apply_objective_hook(const RescoreContext& context, const Trial& trial, const Run& run,
                           std::vector<ParsedLog>& logs) {
     std::vector<ParsedLog> ordered = logs;
-    order_logs(*readers.new_spec, ordered);
+    order_logs(*context.new_spec, ordered);
     for (const ParsedLog& next : ordered) {
-        bool hung = false;
+        bool timed_out = false;
         PatternResult& found = std::ranges::find(logs, next.stream, &ParsedLog::stream)->objective;
-        found = run_objective_hook(*readers.new_spec,
-                                   readers.logs->path(trial.number, run, next.stream),
-                                   hook_run_info(trial, run), hung);
-        if (hung) {
+        found = run_objective_hook(*context.new_spec,
+                                   context.logs->path(trial.number, run, next.stream),
+                                   hook_run_info(trial, run), timed_out);
+        if (timed_out) {
             throw HookTimeout(found.problem);
         }
-        if (found.value || readers.new_spec->logs != LogChoice::automatic) {
+        if (found.value || context.new_spec->logs != LogChoice::automatic) {
             return;
         }
     }
 }
 
-void reevaluate_run(const RescoreContext& readers, const Trial& trial, Run& run) {
-    const Spec& spec = *readers.new_spec;
-    backfill_outcome(readers, trial, run);
+void reevaluate_run(const RescoreContext& context, const Trial& trial, Run& run) {
+    const Spec& spec = *context.new_spec;
+    backfill_outcome(context, trial, run);
     const JobOutcome& job = run.outcome;
-    const bool ended_well = !job.failure && run.state != RunState::pruned;
+    const bool succeeded = !job.failure && run.state != RunState::pruned;
     std::vector<ParsedLog> logs;
     std::map<std::string, Curve> curves;
     for (const std::string& stream :
-         readers.logs->streams(*readers.old_spec->platform, *readers.base, trial.number, run)) {
-        LogReader reader(spec, readers.units);
+         context.logs->streams(*context.old_spec->platform, *context.base, trial.number, run)) {
+        LogReader reader(spec, context.units);
         if (const auto gap = job.gaps.find(stream); gap != job.gaps.end()) {
             reader.expect_gap(gap->second);
         }
-        feed_saved_log(readers.logs->path(trial.number, run, stream),
-                       !ended_well || job.cut_short.value_or(false), reader);
+        feed_saved_log(context.logs->path(trial.number, run, stream),
+                       !succeeded || job.cut_short.value_or(false), reader);
         run.curve.clear();
         extend_curve(spec, trial.point, reader, run);
         curves[stream] = run.curve;
         logs.emplace_back(reader.finish()).stream = stream;
     }
-    if (spec.objective.exec && ended_well) {
-        apply_objective_hook(readers, trial, run, logs);
+    if (spec.objective.exec && succeeded) {
+        apply_objective_hook(context, trial, run, logs);
     }
     const RunResult result = evaluate_run(spec, trial.point, job, std::move(logs));
     run.curve = curves[result.stream];
-    run.units = *readers.units;
+    run.units = *context.units;
     if (run.state == RunState::pruned) {
         return;
     }
@@ -153,25 +153,25 @@ std::string replay_stop_reason(const Spec& spec, const std::vector<Trial>& trial
             results.emplace(trial.run().finished, &trial);
         }
     }
-    StopCriteria scores(spec);
+    StopCriteria criteria(spec);
     for (const auto& [finished, trial] : results) {
-        scores.add_result(*trial);
+        criteria.add_result(*trial);
     }
-    return scores.stop_reason();
+    return criteria.stop_reason();
 }
 
 /// A study that its results ended can go on with other ones, and new leaders are to be confirmed.
-std::string new_stop_reason(const RescoreContext& readers, const std::string& ending,
+std::string new_stop_reason(const RescoreContext& context, const std::string& old_reason,
                             const std::vector<Trial>& before, const std::vector<Trial>& now) {
-    if (ending.empty() || confirmation_state(*readers.new_spec, trial_pointers(now)).next) {
+    if (old_reason.empty() || confirmation_state(*context.new_spec, trial_pointers(now)).next) {
         return "";
     }
-    return ending == replay_stop_reason(*readers.old_spec, before)
-               ? replay_stop_reason(*readers.new_spec, now)
-               : ending;
+    return old_reason == replay_stop_reason(*context.old_spec, before)
+               ? replay_stop_reason(*context.new_spec, now)
+               : old_reason;
 }
 
-RescoreResult reevaluate_trials(const RescoreContext& readers, std::vector<Trial>& trials) {
+RescoreResult reevaluate_trials(const RescoreContext& context, std::vector<Trial>& trials) {
     RescoreResult result;
     bool any_value = false;
     for (Trial& trial : trials) {
@@ -181,9 +181,9 @@ RescoreResult reevaluate_trials(const RescoreContext& readers, std::vector<Trial
                 run.units.clear();
                 continue;
             }
-            require_log(*readers.logs, trial, run);
+            require_log(*context.logs, trial, run);
             const Run before = run;
-            reevaluate_run(readers, trial, run);
+            reevaluate_run(context, trial, run);
             ++result.read;
             result.changed += run.value != before.value || run.metrics != before.metrics ? 1 : 0;
             any_value = any_value || run.value.has_value();
@@ -229,8 +229,8 @@ void commit_rescored(Store& store, const StudyRecord& study, const SavedLogs& lo
 
 /// A hook that failed may work now. A value from an earlier release must be comparable with those
 /// of new trials, if the study `goes_on`.
-bool is_worth_rereading(const Run& run, const Spec& spec, bool goes_on) {
-    const bool has_old_value = goes_on && run.value && !run.outcome.cut_short.has_value();
+bool is_worth_rereading(const Run& run, const Spec& spec, bool continues) {
+    const bool has_old_value = continues && run.value && !run.outcome.cut_short.has_value();
     return run.has_log &&
            (spec.objective.exec ? run.failed_by(FailureReason::no_match) : has_old_value);
 }
@@ -257,10 +257,10 @@ RescoreResult rescore(Store& store, StudyRecord& study, SpecSource source) {
     check_only_scoring_differs(study, spec);
     const SavedLogs logs(logs_folder(study, store.path()));
     ReadingUnits units;
-    const RescoreContext readers{&earlier, &spec, &study.base, &logs, &units};
+    const RescoreContext context{&earlier, &spec, &study.base, &logs, &units};
     const std::vector<Trial> before = store.trials(study.id);
     std::vector<Trial> trials = before;
-    RescoreResult result = reevaluate_trials(readers, trials);
+    RescoreResult result = reevaluate_trials(context, trials);
     if (!result.error.empty()) {
         return result;
     }
@@ -268,7 +268,7 @@ RescoreResult rescore(Store& store, StudyRecord& study, SpecSource source) {
         mark_stale_pruning(trials);
     }
     study.source = std::move(source);
-    study.stop_reason = new_stop_reason(readers, study.stop_reason, before, trials);
+    study.stop_reason = new_stop_reason(context, study.stop_reason, before, trials);
     commit_rescored(store, study, logs, before, trials);
     return result;
 }
@@ -284,14 +284,15 @@ bool rescore_run(Store& store, const StudyRecord& study, const Spec& spec, Trial
 
 void refresh_results(Store& store, const StudyRecord& study, const Spec& spec) {
     const auto stored = store.find_study(study.name);
-    const bool goes_on = stored && (stored->stop_reason.empty() || stored->trials < study.trials ||
-                                    stored->source.text != study.source.text);
+    const bool continues =
+        stored && (stored->stop_reason.empty() || stored->trials < study.trials ||
+                   stored->source.text != study.source.text);
     std::vector<Trial> trials = store.trials(study.id);
     const SavedLogs logs(logs_folder(study, store.path()));
     ReadingUnits units = reading_units(trials);
     for (Trial& trial : trials) {
         for (Run& run : trial.runs) {
-            if (!is_worth_rereading(run, spec, goes_on) ||
+            if (!is_worth_rereading(run, spec, continues) ||
                 !fs::exists(logs.path(trial.number, run, run.stream))) {
                 continue;
             }

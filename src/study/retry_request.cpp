@@ -42,11 +42,12 @@ bool mark_runs_for_retry(Trial& trial, const Spec& spec, const RetryRequest& ret
         }
     }
     // Whatever spoiled a trial's first run may have spoiled its repeats.
-    const bool starts_anew = marked;
+    const bool first_run_retried = marked;
     for (const Run& run : trial.runs) {
-        const bool is_spoiled =
-            starts_anew ? run.ended() : (named || retry.failed) && run.state == RunState::failed;
-        if (is_spoiled && run.repeat > 0 && &run == trial.last_attempt(run.repeat) &&
+        const bool needs_retry = first_run_retried
+                                     ? run.ended()
+                                     : (named || retry.failed) && run.state == RunState::failed;
+        if (needs_retry && run.repeat > 0 && &run == trial.last_attempt(run.repeat) &&
             !run.retried) {
             mark_retried(trial, run.repeat);
             marked = true;

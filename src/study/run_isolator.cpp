@@ -43,7 +43,7 @@ fs::path start_folder(const Spec& spec) {
 
 /// Moves each path in the word that starts with `original`.
 std::string redirect_paths(std::string word, const fs::path& folder, const fs::path& original,
-                           const fs::path& own) {
+                           const fs::path& moved) {
     const auto resolved = [&](const fs::path& path) {
         std::error_code ignored;
         return isolation::is_url(path.string()) ? path
@@ -58,10 +58,10 @@ std::string redirect_paths(std::string word, const fs::path& folder, const fs::p
         for (std::size_t end = part->end; end > part->begin; --end) {
             if ((end == part->end || given[end] == '/') &&
                 resolved(given.substr(part->begin, end - part->begin)) == resolved(original)) {
-                const fs::path path = own.is_absolute() && !isolation::is_url(own.string()) &&
+                const fs::path path = moved.is_absolute() && !isolation::is_url(moved.string()) &&
                                               given[part->begin] != '/'
-                                          ? own.lexically_proximate(folder)
-                                          : own;
+                                          ? moved.lexically_proximate(folder)
+                                          : moved;
                 word.replace(part->begin, end - part->begin, path.string());
                 break;
             }
@@ -78,9 +78,9 @@ RunIsolator::RunIsolator(const Spec& spec, const BaseJob& base, const JobFormat&
 isolation::IsolationResult RunIsolator::isolate(Submission& submission, int trial, const Run& run,
                                                 int parallel) const {
     const Platform& platform = *spec_->platform;
-    isolation::JobHost site = platform.job_host(submission.job, run.job, inputs_);
-    site.environment = platform.inherited_variables(submission.job, inputs_);
-    isolation::RunSettings request{&site, &spec_->shared, run.job, {}};
+    isolation::JobHost host = platform.job_host(submission.job, run.job, inputs_);
+    host.environment = platform.inherited_variables(submission.job, inputs_);
+    isolation::RunSettings request{&host, &spec_->shared, run.job, {}};
     if (parallel > 1 && !spec_->traits.job_is_manifest) {
         request.first_port = first_port(run.job, trial, run.repeat);
     }
@@ -112,16 +112,16 @@ isolation::IsolationResult RunIsolator::isolate(Submission& submission, int tria
 void RunIsolator::check_objective_hook(const isolation::IsolationResult& result, int trial) const {
     const Hook hook = spec_->objective.exec.value_or(Hook{});
     for (const std::string& word : hook.argv) {
-        constexpr std::size_t largest_script = std::size_t{1} << 20U;
+        constexpr std::size_t max_script_bytes = std::size_t{1} << 20U;
         std::error_code ignored;
         const fs::path file = hook.workdir / word;
         const bool is_script =
-            fs::is_regular_file(file, ignored) && fs::file_size(file, ignored) <= largest_script;
-        const std::string text = is_script ? read_file(file, largest_script) : "";
+            fs::is_regular_file(file, ignored) && fs::file_size(file, ignored) <= max_script_bytes;
+        const std::string text = is_script ? read_file(file, max_script_bytes) : "";
         if (matches(R"(["'.]outputs\b(?!/))", text)) {
             continue;
         }
-        for (const auto& [name, original, own, is_file] : result.outputs) {
+        for (const auto& [name, original, moved, is_file] : result.outputs) {
             // The script may add the trial's number to the folder by itself.
             const std::size_t numbered = original.rfind('/', original.rfind(std::to_string(trial)));
             const bool has_number = contains(original, std::to_string(trial)) &&
@@ -132,7 +132,7 @@ void RunIsolator::check_objective_hook(const isolation::IsolationResult& result,
                 isolation::fail_shared(
                     fmt::format("objective.exec: {} has the path {} written into it, so it would "
                                 "not read the files of the trial, which are in {}",
-                                word, original, own),
+                                word, original, moved),
                     "Let it take that path as an argument, or from 'outputs' in the JSON on its "
                     "standard input.",
                     name.empty() ? original : name);
@@ -146,12 +146,12 @@ Hook hook_with_run_outputs(const Spec& spec, const std::string& job_name, const 
     const std::string tag = isolation::RunSettings{nullptr, nullptr, job_name, {}}.tag();
     for (const std::string& output : outputs) {
         const std::string original = replace_all(replace_all(output, "/" + tag, ""), "-" + tag, "");
-        const auto placed = [&](const std::string& path) {
+        const auto resolve = [&](const std::string& path) {
             return isolation::is_url(path) ? fs::path(path) : start_folder(spec) / path;
         };
         for (std::size_t i = 1; i < hook.argv.size() && original != tag; ++i) {
             hook.argv[i] =
-                redirect_paths(hook.argv[i], hook.workdir, placed(original), placed(output));
+                redirect_paths(hook.argv[i], hook.workdir, resolve(original), resolve(output));
         }
     }
     return hook;

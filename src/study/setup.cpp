@@ -52,13 +52,13 @@ Json study_identity(const Spec& spec, const BaseJob& base, bool jobs_left,
                     const ReadingUnits& units = {}) {
     Json job = spec.platform->make_job_template(spec, base).job;
     spec.platform->make_comparable(job);
-    Json meaning = spec_fingerprint(spec, units);
-    meaning.member("job") = job;
-    meaning.member("patch").member("files") = base.files;
-    meaning.member("namespace") = base.location["namespace"];
+    Json identity = spec_fingerprint(spec, units);
+    identity.member("job") = job;
+    identity.member("patch").member("files") = base.files;
+    identity.member("namespace") = base.location["namespace"];
     // Jobs that are still out there can only be collected where they are.
-    meaning.member("cluster") = jobs_left ? base.location["cluster"] : Json();
-    return meaning;
+    identity.member("cluster") = jobs_left ? base.location["cluster"] : Json();
+    return identity;
 }
 
 bool is_scoring_key(const std::string& change) {
@@ -67,13 +67,13 @@ bool is_scoring_key(const std::string& change) {
 
 /// Dotted paths, with those that `rescore` cannot mend first.
 Strings changed_keys(const Json& earlier, const Json& now) {
-    constexpr std::size_t most_listed = 10;
+    constexpr std::size_t max_listed = 10;
     Strings changed = differing_pointers(earlier, now);
     for (std::string& pointer : changed) {
         pointer = join(pointer_tokens(pointer), ".");
     }
     std::ranges::stable_partition(changed, std::not_fn(is_scoring_key));
-    changed.resize(std::min(changed.size(), most_listed));
+    changed.resize(std::min(changed.size(), max_listed));
     return changed;
 }
 
@@ -102,9 +102,10 @@ bool names_same_job(const Spec& a, const Spec& b) {
 }
 
 void warn_of_new_defaults(const Spec& spec, const Trial& first) {
-    const bool changed = std::ranges::any_of(spec.space, [&](const Parameter& one) {
-        const Value* const tried = first.point.find(one.name);
-        return one.default_value && tried != nullptr && tried->text() != one.default_value->text();
+    const bool changed = std::ranges::any_of(spec.space, [&](const Parameter& parameter) {
+        const Value* const tried = first.point.find(parameter.name);
+        return parameter.default_value && tried != nullptr &&
+               tried->text() != parameter.default_value->text();
     });
     if (changed) {
         log_warning(fmt::format("the defaults have changed, but trial 0 stays as it ran: {}",
@@ -145,7 +146,7 @@ Json read_file_templates(const Spec& spec) {
 void check_grid_fits(const Spec& spec, const SpecSource& source) {
     if (sampler_info(spec).enumerates && grid_exceeds(spec, spec.trials) &&
         std::ranges::all_of(parse_yaml(source.text, source.path.string()),
-                            [](const Yaml& one) { return one["trials"].is_null(); })) {
+                            [](const Yaml& parameter) { return parameter["trials"].is_null(); })) {
         fail("sampler: the grid has more points than the {} trials that a study has by default; "
              "set trials to at least the size of the grid, or leave sampler out so that ztune "
              "chooses the points",
@@ -159,38 +160,38 @@ StudyRecord plan_study(const std::string& name, const SpecSource& source, const 
                        const CliOverrides& overrides, const fs::path& database,
                        const std::optional<StudyRecord>& earlier,
                        const std::vector<Trial>& trials) {
-    const StudyRecord* const begun = earlier && !trials.empty() ? &*earlier : nullptr;
-    if (begun == nullptr && !overrides.trials) {
+    const StudyRecord* const started = earlier && !trials.empty() ? &*earlier : nullptr;
+    if (started == nullptr && !overrides.trials) {
         check_grid_fits(spec, source);
     }
     StudyRecord study{
         .id = earlier ? earlier->id : random_name_part(id_length),
         .name = name,
         .source = source,
-        .base = current_base_job(spec, begun),
+        .base = current_base_job(spec, started),
         .seed = overrides.seed.value_or(spec.seed.value_or(earlier ? earlier->seed : new_seed())),
         .trials = overrides.trials.value_or(spec.trials),
         .parallel = overrides.parallel.value_or(spec.parallel),
         .logs = stored_logs_path(overrides.output.value_or("outputs") / name, database),
         .stop_reason = "",
         .warm_start = copy_warm_start_trials(spec, name, database,
-                                             begun != nullptr ? begun->warm_start : Json()),
-        .inputs = begun != nullptr ? begun->inputs : Json::object(),
+                                             started != nullptr ? started->warm_start : Json()),
+        .inputs = started != nullptr ? started->inputs : Json::object(),
         .database_path = earlier ? earlier->database_path : fs::path(),
         .host = earlier ? earlier->host : "",
     };
     check_folder_names(study, spec, database);
     study.base.files = read_file_templates(spec);
     learn_secrets(study);
-    if (begun != nullptr) {
-        check_compatible(*begun, study, spec, trials);
+    if (started != nullptr) {
+        check_compatible(*started, study, spec, trials);
         warn_of_new_defaults(spec, trials.front());
-        if (overrides.output && !is_same_or_numbered(study.logs, begun->logs)) {
+        if (overrides.output && !is_same_or_numbered(study.logs, started->logs)) {
             fail("the study '{}' keeps its logs in {}; leave --output out, or start another study "
                  "with --name",
-                 name, display_path(logs_folder(*begun, database)));
+                 name, display_path(logs_folder(*started, database)));
         }
-        study.logs = begun->logs;
+        study.logs = started->logs;
     }
     return study;
 }

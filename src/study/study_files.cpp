@@ -23,10 +23,10 @@ struct StudyFile {
 
 /// Returns where a write would go, even through a link to a file that is not there yet.
 fs::path resolve_write_target(fs::path path) {
-    constexpr int most_links = 40;
+    constexpr int max_links = 40;
     std::error_code error;
     path = fs::absolute(path);
-    for (int count = 0; count < most_links && fs::is_symlink(path, error); ++count) {
+    for (int count = 0; count < max_links && fs::is_symlink(path, error); ++count) {
         path = path.parent_path() / fs::read_symlink(path, error);
     }
     return fs::weakly_canonical(path, error);
@@ -38,21 +38,21 @@ bool is_same_file(const fs::path& target, const fs::path& other) {
            (fs::equivalent(target, other, ignored) || target == resolve_write_target(other));
 }
 
-void add_files_of_spec(const SpecSource& source, std::vector<StudyFile>& uses) {
-    uses.push_back({source.path, "the spec"});
+void add_files_of_spec(const SpecSource& source, std::vector<StudyFile>& files) {
+    files.push_back({source.path, "the spec"});
     const Spec spec = parse_spec(source);
     for (const auto& [path, role] : spec.platform->named_files()) {
-        uses.push_back({path, role});
+        files.push_back({path, role});
     }
     for (const FileRule& file : spec.patch.files) {
-        uses.push_back({file.source, "a template"});
+        files.push_back({file.source, "a template"});
     }
     for (const std::optional<Hook>& hook : {spec.patch.exec, spec.objective.exec}) {
         const auto [words, folder] = hook.value_or(Hook{});
         for (const std::string& word : words) {
             const fs::path path = resolve_path(folder, word);
             if (std::error_code ignored; fs::is_regular_file(path, ignored)) {
-                uses.push_back({path, "a file of a hook"});
+                files.push_back({path, "a file of a hook"});
             }
         }
     }
@@ -60,34 +60,34 @@ void add_files_of_spec(const SpecSource& source, std::vector<StudyFile>& uses) {
 
 /// Returns the spec's stored path, and where it is now if the study's folder was moved or copied.
 std::set<fs::path> spec_locations(const fs::path& stored, const fs::path& database) {
-    std::set<fs::path> places{stored};
+    std::set<fs::path> locations{stored};
     for (fs::path above = stored; above.has_relative_path();) {
         above = above.parent_path();
         for (const fs::path& folder : {database.parent_path(), fs::current_path()}) {
             const fs::path moved = folder / stored.lexically_relative(above);
             if (std::error_code ignored; fs::exists(moved, ignored)) {
-                places.insert(moved);
+                locations.insert(moved);
             }
         }
     }
-    return places;
+    return locations;
 }
 
 std::vector<StudyFile> list_study_files(const StudyRecord& study, const fs::path& database) {
-    std::vector<StudyFile> uses;
+    std::vector<StudyFile> files;
     for (const fs::path& spec : spec_locations(study.source.path, database)) {
-        add_files_of_spec({spec, study.source.text}, uses);
+        add_files_of_spec({spec, study.source.text}, files);
         for (const char* const key : {"job", "patch_hook"}) {
             for (const auto& [stored, fingerprint] : study.inputs[key]["files"].members()) {
                 const fs::path path = spec.parent_path() / fs::path(stored).lexically_relative(
                                                                study.source.path.parent_path());
                 if (std::error_code ignored; fs::is_regular_file(path, ignored)) {
-                    uses.push_back({path, "a script or config file"});
+                    files.push_back({path, "a script or config file"});
                 }
             }
         }
     }
-    return uses;
+    return files;
 }
 
 /// A report may be written beside the logs, so only their names count.
