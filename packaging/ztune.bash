@@ -4,7 +4,7 @@
 _ztune() {
   local typed=$2 previous=$3 command='' words='' at
   COMPREPLY=()
-  # bash makes three words of --format=html.
+  # bash splits --format=html into three words.
   if [[ $previous == = ]]; then previous=${COMP_WORDS[COMP_CWORD - 2]}; fi
 
   for ((at = 1; at < COMP_CWORD; at++)); do

@@ -4,16 +4,16 @@ local curcontext=$curcontext state state_descr line ret=1
 local -A opt_args
 local -a common=(
   '(- : *)'{-h,--help}'[print the help]'
-  '(-v --verbose)'{-v,--verbose}'[show each request too]'
-  '(-q --quiet)'{-q,--quiet}'[show no progress or notes]'
+  '(-v --verbose)'{-v,--verbose}'[also show each request to the back end]'
+  '(-q --quiet)'{-q,--quiet}'[hide progress and notes]'
 )
 local -a subcommands=(
   'init:write a spec for a job'
-  "check:find a spec's mistakes"
-  'run:start a study, or go on with it'
-  'resume:go on with a study, from its database'
+  "check:check a spec for mistakes"
+  'run:start a study, or continue it'
+  'resume:continue a study from its database'
   "report:show a study's best point and its trials"
-  'best:print the winner, ready to apply'
+  'best:print the best job, ready to submit'
   'rescore:read the saved logs again with a corrected objective'
   "stop:cancel and remove a study's jobs"
 )
@@ -31,7 +31,7 @@ local -a stored=($database '--study=[the study]:name: ')
 local -a named=($database '(--name --study)'{--name,--study}"=[the study's name]:name: ")
 local -a budget=(
   "--trials=[the study's total number of trials]:number: "
-  '--parallel=[trials under way at once]:number: '
+  '--parallel=[the number of trials that run at once]:number: '
   '*--retry=[run these trials again]:failed or trial numbers:(failed)'
 )
 local -a output=('(-o --output)'{-o+,--output=}'[write to this file]:file:_files')
@@ -54,7 +54,7 @@ case $words[1] in
       '--container=[the container that runs the program]:container: '
       "--context=[the kubeconfig's context]:context: "
       '--ssh=[the login host of a batch script]:host:_hosts'
-      '--workdir=[the folder that it is submitted in]:folder: '
+      '--workdir=[the folder in which the script is submitted]:folder: '
       '--vertex=[a job as gcloud prints it]:file:_files'
       '--azureml=[a job as az prints it]:file:_files'
       '--sagemaker=[a job as aws prints it]:file:_files'
@@ -63,16 +63,16 @@ case $words[1] in
       "--subscription=[an Azure ML job's subscription]:subscription: "
       "--resource-group=[an Azure ML job's resource group]:group: "
       "--workspace=[an Azure ML job's workspace]:workspace: "
-      "--endpoint=[in place of all the service's hosts]:URL: "
+      "--endpoint=[a URL that replaces all of the service's hosts]:URL: "
       '--kubeconfig=[the kubeconfig]:kubeconfig:_files'
     )
     ;;
-  check) options_of_command=($spec $database '--log=[a log to try the objective on]:log:_files') ;;
+  check) options_of_command=($spec $database '--log=[a log to test the objective on]:log:_files') ;;
   run)
     options_of_command=(
       $spec $named $budget
       "--seed=[the sampler's seed]:number: "
-      '--output=[where the logs go]:folder:_files -/'
+      '--output=[the folder for the logs]:folder:_files -/'
     )
     ;;
   resume) options_of_command=($stored $budget) ;;
@@ -80,14 +80,14 @@ case $words[1] in
     options_of_command=(
       $stored $output
       '--format=[the format]:format:(text json csv markdown html junit swf)'
-      '*--expect=[exit with 3 unless this holds]:expression: '
+      '*--expect=[exit with code 3 unless this expression is true]:expression: '
     )
     ;;
   best) options_of_command=($stored $output '--format=[the format]:format:(job command params)') ;;
   rescore) options_of_command=($spec $named) ;;
   stop)
     options_of_command=(
-      $stored '::spec:_files' '--orphans[end only the jobs that a lost database has left]'
+      $stored '::spec:_files' '--orphans[cancel only the jobs whose database is lost]'
     )
     ;;
 esac

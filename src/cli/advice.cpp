@@ -13,7 +13,7 @@ std::string study_command_line(std::string_view command, const Store& store,
 }
 
 std::string resume_advice(const Store& store, const StudyRecord& study) {
-    return "Nothing is lost, and running jobs go on. To go on: " +
+    return "Nothing is lost, and running jobs keep running. To continue: " +
            study_command_line("resume", store, study);
 }
 

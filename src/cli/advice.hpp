@@ -5,7 +5,7 @@
 
 namespace ztune {
 
-/// `ztune <command>` for this study, as it can be pasted into a shell.
+/// Returns `ztune <command>` with the options that select this study, quoted for a shell.
 std::string study_command_line(std::string_view command, const Store& store,
                                const StudyRecord& study);
 

@@ -10,7 +10,8 @@
 namespace ztune {
 namespace {
 
-/// A command must hold each value's own bytes, but a terminal must not obey them.
+/// Escapes control characters. A printed command contains each value's exact bytes, which a
+/// terminal must not interpret.
 std::string escape_for_terminal(std::string_view text) {
     std::string shown;
     for (std::size_t end = 0; (end = text.find('\n')) != std::string_view::npos;
@@ -30,7 +31,7 @@ int best_command(const Options& options) {
         summarize(study, store.trials(study.id), logs_folder(study, store.path()), false);
     if (!summary.best) {
         log_error(
-            fmt::format("the study {} has no best trial; 'ztune report' tells why", study.name));
+            fmt::format("the study {} has no best trial; 'ztune report' explains why", study.name));
         return exit_code::no_success;
     }
     const Trial& trial = summary.trials[*summary.best];
@@ -44,7 +45,7 @@ int best_command(const Options& options) {
         log_warning("the study has not finished, so this is only the best so far");
     } else if (summary.spec.confirms() && summary.baseline && summary.best != summary.baseline &&
                (caveat == Caveat::Kind::unconfirmed || caveat == Caveat::Kind::within_noise)) {
-        log_warning("confirm has not shown it to be better than the baseline, as " +
+        log_warning("confirm has not shown that this trial is better than the baseline, because " +
                     why_no_improvement(summary));
     }
     std::string text = trial.point.to_json().dump(true) + "\n";
@@ -53,7 +54,7 @@ int best_command(const Options& options) {
         text = options.format == "command" ? winner.command() : winner.job();
     }
     const bool to_terminal = options.writes_to_stdout() && isatty(STDOUT_FILENO) == 1;
-    // A job can hold secrets that ztune does not recognise.
+    // A job may contain secrets that ztune does not recognise, so only its owner may read the file.
     const bool is_public = options.format == "params" && masker().mask(text) == text;
     write_result(options, to_terminal ? escape_for_terminal(text) : text,
                  is_public ? FileAccess::anyone : FileAccess::owner);

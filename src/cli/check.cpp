@@ -25,7 +25,7 @@ std::string describe_job_changes(const StudyRecord& study, const Trial& trial,
         context_diff(to_yaml(mask_job(study.base.job)), to_yaml(mask_job(submission.job)));
     std::string text =
         fmt::format("Trial 0 ({}) {}\n{}", printable(trial.point.describe()),
-                    lines.empty() ? "is the base job as it stands." : "against the base job:",
+                    lines.empty() ? "is the unchanged base job." : "against the base job:",
                     indent_lines(lines));
     for (const auto& [name, rendered] : submission.files) {
         text += fmt::format("Its file {} against the template:\n{}", printable(name),
@@ -41,7 +41,7 @@ std::string describe_isolation(const isolation::IsolationResult& isolated) {
                            &isolation::Change::description);
     if (isolated.outputs.empty() && !isolated.shared_mounts.empty()) {
         lines.push_back(fmt::format(
-            "no output path is in sight; what the program writes below {} by itself is shared",
+            "no output path was found, so all trials share whatever the program writes below {}",
             join(isolated.shared_mounts, " or ")));
     }
     return lines.empty() ? ""
@@ -78,13 +78,13 @@ void check_sample_logs(const Options& options, const Spec& spec, const Trial& tr
     }
 }
 
-/// Returns the number of errors.
+/// Prints the result, and returns the number of errors.
 std::size_t print_preflight(const PreflightResult& result) {
     for (const std::string& line : result.passed) {
         print_result("ok: " + printable(line) + "\n");
     }
     if (!result.rbac_manifests.empty()) {
-        print_result("\nThe least rights that it needs:\n" + result.rbac_manifests);
+        print_result("\nThe minimum permissions that ztune needs:\n" + result.rbac_manifests);
     }
     std::ranges::for_each(result.warnings, log_warning);
     std::ranges::for_each(result.errors, log_error);

@@ -12,20 +12,20 @@ constexpr int no_success = 1;
 constexpr int bad_input = 2;
 constexpr int expectation_failed = 3;
 constexpr int paused = 4;
-/// Plus the signal's number.
+/// The signal's number is added to this code.
 constexpr int interrupted = 128;
 } // namespace exit_code
 
-/// The command line. Each command reads the options that it has.
+/// The parsed command line. Each command uses only some of these options.
 struct Options {
     std::string database = "study.db";
     std::string study;
     std::string spec;
     CliOverrides overrides;
     RetryRequest retry;
-    /// `stop` ends the jobs of a lost database, and no others.
+    /// `stop` cancels only the jobs whose database is lost.
     bool orphans = false;
-    /// Empty for the command's default.
+    /// The output format, or empty for the command's default.
     std::string format;
     std::string output_file;
     Strings expectations;
@@ -35,7 +35,7 @@ struct Options {
     [[nodiscard]] bool writes_to_stdout() const { return one_of(output_file, {"", "-"}); }
 };
 
-// Each returns the exit code, or throws `Error` or `Unavailable`.
+// Each command returns the exit code, or throws `Error` or `Unavailable`.
 
 int init_command(const Options& options);
 int check_command(const Options& options);

@@ -11,12 +11,12 @@ namespace {
 /// A pipe can be read only once, so its log is held in memory.
 constexpr std::size_t max_piped_log_bytes = std::size_t{256} << 20U;
 
-/// Adds what depends on where ztune runs.
+/// Adds the current folder, the environment and the spec's folder to the request.
 InitRequest complete_request(InitRequest request) {
     request.folder = fs::current_path();
     request.spec_folder = request.folder;
     request.environment = environment_variables();
-    // Paths in a spec are relative to it, and Linux tells which file stdout is.
+    // Paths in a spec are relative to the spec. On Linux, /proc shows which file stdout goes to.
     std::error_code error;
     if (const fs::path spec = fs::canonical("/proc/self/fd/1", error);
         !error && in_word_list(lower(spec.extension().string()), ".yaml .yml")) {
@@ -62,7 +62,7 @@ int count_named_jobs(const InitRequest& request) {
     return count;
 }
 
-/// There is no spec yet, so a message should name the flags that stand for its keys.
+/// Replaces the spec keys in a message with the equivalent flags, because there is no spec yet.
 std::string with_flags_for_keys(std::string message) {
     for (const PlatformFactory& factory : platform_factories()) {
         for (const JobSection& section : factory.sections) {
@@ -81,8 +81,8 @@ std::string with_flags_for_keys(std::string message) {
 
 int init_command(const Options& options) {
     if (count_named_jobs(options.init) != 1) {
-        fail("init needs one thing to read: a job's name, a manifest, a script, or '--' and a "
-             "command; see 'ztune init --help'");
+        fail("init needs exactly one job to read: a job's name, a manifest, a script, or '--' and "
+             "a command; see 'ztune init --help'");
     }
     try {
         const init::Draft draft = make_draft(options);

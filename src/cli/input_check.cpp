@@ -26,7 +26,7 @@ void InputCheck::begin() {
     if (!guard_.has_objective_hook_hash()) {
         guard_.record_objective_hook();
     }
-    // A study that is over needs no files, and perhaps cannot reach them.
+    // A finished study does not need its input files, and may be unable to reach them.
     save((*engine_)->is_done() || describe_changes().empty());
 }
 
@@ -50,7 +50,7 @@ std::string InputCheck::changed_input() {
 
 void InputCheck::on_result(const Run& run) {
     has_new_results_ = true;
-    // The hook may have put secrets of its own into the job.
+    // `patch.exec` may have added new secrets to the job.
     if (begun_ && spec_->patch.exec && record_new_hashes(*study_)) {
         store_->save_study(*study_);
     }
@@ -65,7 +65,7 @@ bool InputCheck::rescore_if_hook_changed() {
     if (!begun_ || !guard_.objective_hook_changed() || !(has_new_results_ || will_continue())) {
         return false;
     }
-    log_progress("objective.exec has changed, so it reads the saved logs again");
+    log_progress("objective.exec has changed, so ztune reads the saved logs again");
     std::string problem;
     try {
         problem = rescore(*store_, *study_, study_->source).error;

@@ -5,34 +5,36 @@
 
 namespace ztune {
 
-/// Joins an `InputGuard` to a running study and its database. It also decides when the study's
-/// record is saved, because a command that is refused must leave the stored study as it was.
+/// Connects an `InputGuard` to a running study and its database. It also decides when the study's
+/// record is saved, because a rejected command must leave the stored study unchanged.
 class InputCheck {
 public:
-    /// All must outlive this. `engine` may be replaced, and is null only before `begin`.
+    /// All arguments must outlive this object. `engine` may be replaced, and is null only before
+    /// `begin`.
     InputCheck(Store& store, StudyRecord& study, const Spec& spec, const JobBuilder& builder,
                const std::unique_ptr<Study>& engine)
         : store_(&store), study_(&study), spec_(&spec), engine_(&engine),
           guard_(spec, study, builder) {}
 
-    /// Saves the study as unfinished, unless a changed file keeps it from starting jobs.
+    /// Saves the study as unfinished, unless a changed file prevents it from starting jobs.
     void begin();
-    /// Whether this process has been free to start jobs at any time.
+    /// Returns whether this process has been allowed to start jobs at any time.
     [[nodiscard]] bool has_begun() const { return begun_; }
 
-    /// For `StudyDeps::changed_input`.
+    /// Implements `StudyDeps::changed_input`.
     std::string changed_input();
     void on_result(const Run& run);
     void poll() { guard_.poll(); }
 
-    /// If the scripts of `objective.exec` have changed, reads all saved logs again, so that every
-    /// value comes from the same hook. Returns whether it did, which leaves the engine out of date.
+    /// Rescores all saved logs if the scripts of `objective.exec` have changed, so that every value
+    /// comes from the same hook. Returns true if it did, and the caller must then replace the
+    /// engine.
     bool rescore_if_hook_changed();
 
 private:
     [[nodiscard]] StudySnapshot snapshot() const { return (*engine_)->snapshot(current_time()); }
     std::string describe_changes();
-    /// Whether the study is about to find that it has no point left to try.
+    /// Returns whether the study is about to find that it has no point left to try.
     [[nodiscard]] bool is_space_exhausted() const;
     void save(bool can_start);
 

@@ -15,7 +15,8 @@
 namespace ztune {
 namespace {
 
-/// Takes decimal digits only: CLI11's own conversion would read `010` as eight.
+/// Adds an option for a decimal integer. CLI11's conversion is not used, as it reads `010` as
+/// eight.
 template <typename Number>
 void add_number(CLI::App& command, const std::string& flag, std::optional<Number>& out,
                 std::int64_t min, std::int64_t max, const std::string& help) {
@@ -40,41 +41,41 @@ void add_budget(CLI::App& command, CliOverrides& overrides) {
     add_number(command, "--trials", overrides.trials, 1, Spec::max_trials,
                "The study's total number of trials");
     add_number(command, "--parallel", overrides.parallel, 1, Spec::max_parallel,
-               "Trials under way at once");
+               "The number of trials that run at once");
 }
 
 void add_retry(CLI::App& command, RetryRequest& retry) {
     command.add_option("--retry")
-        ->description("Run trials again: 'failed', or their numbers, as in 0,4")
+        ->description("Run trials again: 'failed', or trial numbers such as 0,4")
         ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
         ->each([&retry](const std::string& text) { retry.add(text); })
         ->type_name("TRIALS");
 }
 
 void add_spec(CLI::App& command, Options& options) {
-    command.add_option("spec", options.spec, "The spec: see ztune-spec(5)")
+    command.add_option("spec", options.spec, "The spec file; see ztune-spec(5)")
         ->required()
         ->type_name("FILE");
 }
 
 void add_stored_study(CLI::App& command, Options& options) {
-    add_database(command, options, "--study", "The study (default: the one last run)");
+    add_database(command, options, "--study", "The study (default: the one that ran last)");
 }
 
 void add_format(CLI::App& command, Options& options, const Strings& formats) {
     command.add_option("--format", options.format, "The format (default: " + formats[0] + ")")
         ->transform(CLI::IsMember(formats, CLI::ignore_case));
-    command.add_option("-o,--output", options.output_file, "Write to this file, not to stdout")
+    command.add_option("-o,--output", options.output_file, "Write to this file instead of stdout")
         ->type_name("FILE");
 }
 
 void init_options(CLI::App& init, Options& options) {
-    init.add_option(
-            "job", options.init.source,
-            "A job on the cluster, vertex/ID, azureml/NAME, sagemaker/NAME, a manifest or a "
-            "script; or after --, a command")
+    init.add_option("job", options.init.source,
+                    "A job on the cluster, vertex/ID, azureml/NAME, sagemaker/NAME, a manifest or "
+                    "a script. A command goes after --")
         ->type_name("JOB|FILE");
-    init.add_option("--log", options.log, "A log of the job (default: a live job's own)")
+    init.add_option("--log", options.log,
+                    "A log of the job (default: the log of the job on the cluster)")
         ->type_name("FILE");
     for (const PlatformFactory& factory : platform_factories()) {
         for (const InitOption& option : factory.init_options) {
@@ -92,9 +93,12 @@ void init_options(CLI::App& init, Options& options) {
 void check_options(CLI::App& check, Options& options) {
     add_spec(check, options);
     check
-        .add_option("--log", options.log, "A log to try the objective on (default: the job's own)")
+        .add_option("--log", options.log,
+                    "A log to test the objective on (default: the base job's log)")
         ->type_name("FILE");
-    check.add_option("--db", options.database, "The database, for warm_start (default: study.db)")
+    check
+        .add_option("--db", options.database,
+                    "The database that warm_start reads (default: study.db)")
         ->type_name("FILE");
 }
 
@@ -106,7 +110,7 @@ void run_options(CLI::App& run, Options& options) {
     add_number(run, "--seed", options.overrides.seed, std::numeric_limits<std::int64_t>::min(),
                std::numeric_limits<std::int64_t>::max(), "The sampler's seed");
     run.add_option("--output")
-        ->description("Logs go to DIR/<study>/ (default: outputs)")
+        ->description("Save the logs in DIR/<study>/ (default: outputs)")
         ->each([&options](const std::string& folder) { options.overrides.output = folder; })
         ->type_name("DIR");
 }
@@ -126,8 +130,8 @@ void report_options(CLI::App& report, Options& options) {
     add_format(report, options, formats);
     report
         .add_option("--expect", options.expectations,
-                    "Exit with 3 unless this holds. It can use best.value, baseline.value, "
-                    "improvement, failed and complete")
+                    "Exit with code 3 unless this expression is true. It can use best.value, "
+                    "baseline.value, improvement, failed and complete")
         ->allow_extra_args(false)
         ->type_name("EXPR");
 }
@@ -140,13 +144,15 @@ void best_options(CLI::App& best, Options& options) {
 void rescore_options(CLI::App& rescore, Options& options) {
     add_spec(rescore, options);
     add_database(rescore, options, "--study,--name",
-                 "The study (default: the spec's, else the one last run)");
+                 "The study (default: the spec's study, or else the one that ran last)");
 }
 
 void stop_options(CLI::App& stop, Options& options) {
     add_stored_study(stop, options);
-    stop.add_flag("--orphans", options.orphans, "End only the jobs that a lost database has left");
-    stop.add_option("spec", options.spec, "With --orphans and no database: their spec")
+    stop.add_flag("--orphans", options.orphans,
+                  "Cancel only the jobs whose database was deleted, moved or replaced");
+    stop.add_option("spec", options.spec,
+                    "The spec of those jobs, for --orphans when there is no database")
         ->type_name("FILE");
 }
 
@@ -159,22 +165,22 @@ struct Subcommand {
 };
 
 constexpr std::array subcommands{
-    Subcommand{"init", "Write a spec for a job; runs nothing",
+    Subcommand{"init", "Write a spec for a job, without running anything",
                "ztune init my-job > spec.yaml\n"
                "         ztune init --log train.log -- python train.py --lr 0.001 > spec.yaml",
                init_options, init_command},
-    Subcommand{"check", "Find a spec's mistakes; submits nothing",
+    Subcommand{"check", "Check a spec for mistakes, without submitting any job",
                "ztune check spec.yaml --log train.log", check_options, check_command},
-    Subcommand{"run", "Start a study, or go on with it if it exists",
+    Subcommand{"run", "Start a study, or continue it if it exists",
                "ztune run spec.yaml --trials 40 --parallel 4", run_options, run_command},
-    Subcommand{"resume", "Go on with a study, from its database",
+    Subcommand{"resume", "Continue a study from its database",
                "ztune resume --db study.db --trials 60", resume_options, resume_command},
     Subcommand{"report", "Show a study's best point and its trials",
                "ztune report --format html -o report.html\n"
                "         ztune report --format markdown --expect 'improvement > 0.05'",
                report_options, report_command},
-    Subcommand{"best", "Print the winner, ready to apply", "ztune best | kubectl create -f -",
-               best_options, best_command},
+    Subcommand{"best", "Print the best trial's job, ready to submit",
+               "ztune best | kubectl create -f -", best_options, best_command},
     Subcommand{"rescore", "Read the saved logs again with a corrected objective",
                "ztune rescore spec.yaml", rescore_options, rescore_command},
     Subcommand{"stop", "Cancel and remove a study's jobs, keeping their logs",
@@ -183,12 +189,14 @@ constexpr std::array subcommands{
 
 void add_verbosity(CLI::App& app) {
     app.add_flag_callback(
-        "-v,--verbose", [] { set_verbosity(Verbosity::verbose); }, "Show each request too");
+        "-v,--verbose", [] { set_verbosity(Verbosity::verbose); },
+        "Also show each request to the back end");
     app.add_flag_callback(
-        "-q,--quiet", [] { set_verbosity(Verbosity::quiet); }, "Show no progress or notes");
+        "-q,--quiet", [] { set_verbosity(Verbosity::quiet); }, "Hide progress and notes");
 }
 
-/// Takes `init`'s command off the arguments, since its words are no options of ours.
+/// Moves the command after `init --` into `options`, so that its words are not parsed as ztune's
+/// options. Returns the other arguments.
 std::span<char*> split_off_job_command(std::span<char*> arguments, Options& options) {
     const auto dashes = std::ranges::find(arguments, std::string_view("--"));
     if (dashes == arguments.end() ||
@@ -238,7 +246,7 @@ int dispatch(std::span<char*> arguments) {
         fail("a command is missing: {}; see 'ztune --help'", join(names, ", "));
     }
     if (options.database.empty()) {
-        fail("--db needs a file's name");
+        fail("--db needs a file name");
     }
     return std::ranges::find(subcommands, app.get_subcommands()[0]->get_name(), &Subcommand::name)
         ->run(options);

@@ -23,7 +23,8 @@ std::vector<Orphan> OrphanFinder::find() const {
         spec_->platform->find_orphans(*base_, {spec_->platform->database_origin(database_),
                                                known_jobs(), jobs_folder(database_)});
     if (!orphans.empty()) {
-        // A study that runs meanwhile stores each job before it submits it.
+        // A running study may have added jobs during the search. It stores each job before it
+        // submits the job, so a second read of the database finds them.
         const std::set<std::string> known = known_jobs();
         std::erase_if(orphans,
                       [&](const Orphan& orphan) { return known.contains(orphan.job.name); });
@@ -37,8 +38,7 @@ std::vector<Orphan> OrphanFinder::warn(const std::string& command) const {
     try {
         orphans = find();
     } catch (const std::runtime_error& error) {
-        log_note(
-            fmt::format("cannot look for jobs that a deleted database has left: {}", error.what()));
+        log_note(fmt::format("cannot look for jobs whose database was deleted: {}", error.what()));
     }
     Strings names;
     for (const Orphan& orphan : orphans) {

@@ -5,18 +5,19 @@
 
 namespace ztune {
 
-/// Finds and ends the jobs that a lost database has left behind.
+/// Finds and removes orphans: running jobs whose database was deleted, moved or replaced.
 class OrphanFinder {
 public:
-    /// `spec` and `base` say where to look, and must outlive this. The database need not exist.
+    /// `spec` and `base` say where to look, and must outlive this object. The database need not
+    /// exist.
     OrphanFinder(const Spec& spec, const BaseJob& base, const std::filesystem::path& database);
 
-    /// Throws `Unavailable` or `Error` if the back end does not tell.
+    /// Throws `Unavailable` or `Error` if the back end cannot list its jobs.
     [[nodiscard]] std::vector<Orphan> find() const;
-    /// Names them in a warning, with the `command` that ends them, and returns them. A back end
-    /// that does not tell is no error.
+    /// Returns the orphans, and logs a warning with their names and the `command` that removes
+    /// them. If the back end cannot list its jobs, this only logs a note.
     std::vector<Orphan> warn(const std::string& command) const; // NOLINT(modernize-use-nodiscard)
-    /// Removes them all, says so, and returns the exit code.
+    /// Removes all orphans, logs the outcome, and returns the exit code.
     [[nodiscard]] int remove() const;
 
 private:

@@ -41,7 +41,8 @@ void write_result(const Options& options, std::string_view text, FileAccess read
     const File file(options.output_file, O_WRONLY | O_CREAT,
                     readers == FileAccess::owner ? File::owner_only : File::default_mode);
     if (struct stat status{}; ::fstat(file.descriptor(), &status) == 0 && S_ISREG(status.st_mode)) {
-        // The file may have existed. Its mode cannot be changed if it is another user's.
+        // The file may already exist with a wider mode. That mode cannot be changed if another user
+        // owns the file.
         if (readers == FileAccess::owner && (status.st_mode & (S_IRWXG | S_IRWXO)) != 0 &&
             ::fchmod(file.descriptor(), status.st_mode & S_IRWXU) != 0 &&
             masker().mask(text) != text) {

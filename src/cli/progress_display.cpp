@@ -9,7 +9,8 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration min_frame_interval = 100ms;
-/// However large the study, frames take at most one part in this many of the time.
+/// The pause after a frame is this many times the time it took to draw, which limits the CPU that a
+/// large study uses.
 constexpr int frame_cost_factor = 50;
 constexpr Duration max_frame_interval = 1s;
 constexpr Duration suspend_threshold = 10s;
@@ -65,7 +66,7 @@ Study::Listener make_progress_listener(const Spec& spec, const fs::path& logs) {
         log_progress(progress_line(spec, trial, run, best, earlier_best, logs));
         earlier_best = best != nullptr ? best->run().value : std::nullopt;
         if (run.failure && run.failure->reason == FailureReason::no_match && !spec.objective.exec) {
-            log_note("to mend the objective, try it with 'ztune check SPEC --log FILE'; then "
+            log_note("to fix the objective, test it with 'ztune check SPEC --log FILE'; then "
                      "'ztune rescore SPEC' reads the saved logs again");
         }
     };

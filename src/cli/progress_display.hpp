@@ -5,14 +5,14 @@
 
 namespace ztune {
 
-/// Shows a study that is under way: live on a terminal, and elsewhere by a line after a long
-/// silence.
+/// Shows the progress of a running study. A terminal gets a live footer, and any other output gets
+/// a status line after a long silence.
 class ProgressDisplay {
 public:
-    /// Both must outlive this.
+    /// Both arguments must outlive this object.
     ProgressDisplay(const Spec& spec, const Study& study);
 
-    /// Says how soon it should be called again. Calling it sooner costs next to nothing.
+    /// Updates the display, and returns how soon to call this again. An earlier call is cheap.
     Duration refresh();
 
 private:
@@ -22,7 +22,7 @@ private:
     const Study* study_;
     std::optional<Footer> footer_;
     Clock::time_point next_frame_;
-    /// The process has not been suspended or asleep since then.
+    /// The process has not been suspended, and the machine has not slept, since this time.
     Time awake_since_ = current_time();
     Time last_refresh_ = awake_since_;
     std::uint64_t lines_logged_ = 0;

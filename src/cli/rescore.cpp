@@ -12,7 +12,8 @@
 namespace ztune {
 namespace {
 
-/// The last run may be another spec's, whose objective must not be overwritten.
+/// Returns the study to rescore if `--study` is not given. The study that ran last may belong to
+/// another spec, and then its objective must not be overwritten.
 std::string choose_study_name(const Store& store, const SpecSource& source, const Spec& spec) {
     const StudyRecord last = load_study(store, "");
     std::error_code ignored;
@@ -43,7 +44,7 @@ int rescore_command(const Options& options) {
     log_progress(fmt::format("study {}: read the logs of {} job{} again; {} changed", name,
                              result.read, result.read == 1 ? "" : "s", result.changed));
     if (study.stop_reason.empty()) {
-        log_progress("To go on: " + study_command_line("resume", store, study));
+        log_progress("To continue: " + study_command_line("resume", store, study));
     }
     const StudySummary summary =
         summarize(study, store.trials(study.id), logs_folder(study, store.path()), false);

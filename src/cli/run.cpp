@@ -21,10 +21,10 @@
 namespace ztune {
 namespace {
 
-/// Turns signals, and a `ztune stop` elsewhere, into orders.
+/// Turns signals, and a `ztune stop` in another process, into actions for the event loop.
 class InterruptHandler {
 public:
-    /// Both must outlive this.
+    /// Both arguments must outlive this object.
     InterruptHandler(const Spec& spec, const StudyLock& lock) : spec_(&spec), lock_(&lock) {}
 
     LoopAction poll() {
@@ -39,8 +39,8 @@ public:
             log_advice("Interrupted; cancelling the jobs. Press Ctrl-C again to leave them.");
             cancelling_since_ = Clock::now();
         }
-        // Wrappers and CI runners repeat a signal, or follow it with another; only a person
-        // insists.
+        // Wrappers and CI runners send several signals in quick succession. Only a later signal
+        // counts as a second Ctrl-C.
         if (Clock::now() - *cancelling_since_ < std::chrono::milliseconds(200)) {
             interrupts_ = interrupt_count();
         }
@@ -63,15 +63,16 @@ void log_study_start(const StudyRecord& study, const Spec& spec, const Study& en
     const std::size_t started = engine.trial_count();
     log_progress(fmt::format("study {}: {} trial{}{}, {} at a time, seed {}, logs in {}",
                              study.name, study.trials, study.trials == 1 ? "" : "s",
-                             started == 0 ? "" : fmt::format(" ({} begun)", started),
+                             started == 0 ? "" : fmt::format(" ({} started)", started),
                              engine.parallelism(), study.seed, display_path(logs)));
     if (started > 0 && std::cmp_greater_equal(started, study.trials) && engine.is_done()) {
         log_note(
-            "the study has had all its trials, so nothing new is tried; to go on, raise trials");
+            "the study has run all its trials, so nothing new is tried; to continue, raise trials");
     }
     if (engine.parallelism() < study.parallel) {
-        log_note(fmt::format("job.local.gpus has room for {} of the {} trials that parallel allows",
-                             engine.parallelism(), study.parallel));
+        log_note(
+            fmt::format("job.local.gpus has GPUs for only {} of the {} trials that parallel allows",
+                        engine.parallelism(), study.parallel));
     }
     if (sampler_info(spec).enumerates && grid_exceeds(spec, study.trials)) {
         log_warning(fmt::format("the grid has more points than the study has trials, so only its "
@@ -80,11 +81,11 @@ void log_study_start(const StudyRecord& study, const Spec& spec, const Study& en
     }
     if (std::ssize(spec.enqueue) + (default_point(spec.space).values.empty() ? 0 : 1) >
         study.trials) {
-        log_warning("trials leaves no room for every point of enqueue; raise it to try the rest");
+        log_warning("trials is too small for every point of enqueue; raise it to try the rest");
     }
 }
 
-/// Brings the stored study up to date, and returns the claim on its folder of logs.
+/// Brings the stored study up to date, and returns the lock on its log folder.
 File prepare_stored_study(Store& store, StudyRecord& study, const Spec& spec,
                           const RetryRequest& retry) {
     const bool stored = !store.trials(study.id).empty();
@@ -100,10 +101,10 @@ File prepare_stored_study(Store& store, StudyRecord& study, const Spec& spec,
     }
 }
 
-/// Warns of the jobs that a lost database has left. Returns `StudyDeps::gpus_taken`.
+/// Warns about jobs whose database is lost. Returns the function for `StudyDeps::gpus_taken`.
 std::function<Strings()> check_for_orphans(const Store& store, const StudyRecord& study,
                                            const Spec& spec, const Options& options) {
-    // `resume` needs no cluster for a study that is over, so it looks only for local jobs.
+    // `resume` must work without a cluster for a finished study, so it only looks for local jobs.
     if (options.spec.empty() && !spec.traits.runs_on_this_machine) {
         return {};
     }
@@ -112,7 +113,7 @@ std::function<Strings()> check_for_orphans(const Store& store, const StudyRecord
         spec.traits.gpu_pool.empty()) {
         return {};
     }
-    log_advice("No trial gets a GPU of such a job until that job has ended.");
+    log_advice("No trial will use the GPUs of these jobs until they have ended.");
     return [orphans] {
         Strings taken;
         for (const Orphan& orphan : orphans.find()) {
@@ -140,7 +141,7 @@ int report_interruption(const InterruptHandler& interrupts, bool jobs_ended, con
         return exit_code::interrupted + SIGTERM;
     }
     if (jobs_ended) {
-        log_advice("The jobs are cancelled, and their logs saved. To go on: " +
+        log_advice("The jobs are cancelled, and their logs are saved. To continue: " +
                    study_command_line("resume", store, study));
     } else {
         log_advice("Interrupted. " + resume_advice(store, study));
@@ -149,7 +150,7 @@ int report_interruption(const InterruptHandler& interrupts, bool jobs_ended, con
     return exit_code::interrupted + received_stop_signal();
 }
 
-/// Ends the jobs after an `error` has stopped the loop that was cancelling them.
+/// Cancels the jobs after `error` has stopped the loop that was cancelling them.
 int cancel_after_error(const std::exception& error, InterruptHandler& interrupts,
                        const Store& store, const StudyRecord& study, const Spec& spec) {
     if (dynamic_cast<const BackendDown*>(&error) != nullptr) {
@@ -166,7 +167,7 @@ int report_finished(const Store& store, const StudyRecord& study, const fs::path
     print_result(write_text(summary, {}));
     if (summary.count(RunState::complete) == 0 && summary.count(RunState::failed) > 0) {
         log_progress(
-            fmt::format("If the cause lay outside the job and is mended: {} --retry failed",
+            fmt::format("If the cause was outside the job and is now fixed: {} --retry failed",
                         study_command_line("resume", store, study)));
     }
     return summary.count(RunState::complete) > 0 ? exit_code::success : exit_code::no_success;
@@ -217,7 +218,7 @@ int run_study(Store& store, const StudyLock& lock, StudyRecord& study, const Spe
             if (sync == SyncResult::unchanged && inputs.rescore_if_hook_changed()) {
                 sync = SyncResult::changed;
             }
-            // With corrected values, the study may not be over after all.
+            // With the corrected values, the study may have more to do.
             if (sync == SyncResult::changed) {
                 engine = std::make_unique<Study>(deps, listener);
             }
@@ -233,7 +234,7 @@ int run_study(Store& store, const StudyLock& lock, StudyRecord& study, const Spe
         throw Unavailable(fmt::format("{}\n  Once the change is undone: {}", error.what(),
                                       study_command_line("resume", store, study)));
     } catch (const std::exception& error) {
-        // Once jobs are out, whatever stops the study only pauses it.
+        // Once jobs have been submitted, any error only pauses the study.
         const bool transient = dynamic_cast<const Unavailable*>(&error) != nullptr;
         if (!stored || !(transient || engine->has_begun())) {
             throw;
@@ -260,7 +261,8 @@ int run_command(const Options& options) {
     check_study_name(name);
     check_hooks(spec);
 
-    // A run that is refused leaves no database behind, so a missing one is made last.
+    // A rejected command must not leave a database behind, so a new study is checked before its
+    // database is created.
     const fs::path database = fs::weakly_canonical(fs::absolute(options.database));
     const auto plan = [&](const std::optional<StudyRecord>& earlier,
                           const std::vector<Trial>& trials) {

@@ -20,7 +20,7 @@ bool is_interrupted() {
     return received_stop_signal() != 0;
 }
 
-/// Returns the runs of whose jobs at least this much remains.
+/// Returns the runs whose cleanup state is `last_state` or an earlier one.
 std::vector<Run> runs_with_jobs(const Store& store, const StudyRecord& study,
                                 CleanupState last_state) {
     std::vector<Run> runs;
@@ -31,14 +31,15 @@ std::vector<Run> runs_with_jobs(const Store& store, const StudyRecord& study,
     return runs;
 }
 
-/// The jobs are over by now, so a log that cannot be read again does not make `stop` fail.
+/// Calls `sync_late_logs`, but only warns if a log is unavailable, because the jobs have already
+/// been stopped.
 SyncResult try_sync_late_logs(Store& store, const StudyRecord& study, const Spec& spec,
                               Backend& backend) {
     try {
         return sync_late_logs(store, study, spec, backend, current_time, is_interrupted);
     } catch (const Unavailable& error) {
-        log_warning(fmt::format("not all logs were read once more, so a value may lack lines that "
-                                "came late: {}",
+        log_warning(fmt::format("some logs could not be read again, so a value may be missing "
+                                "lines that arrived late: {}",
                                 error.what()));
         return SyncResult::interrupted;
     }
@@ -66,7 +67,7 @@ bool save_and_remove(Store& store, StudyRecord& study, const Spec& spec) {
     return true;
 }
 
-/// Says what became of the jobs that the study had `before`, by what the database now holds.
+/// Reports what became of the jobs in `before`, according to the database.
 int report_stop_outcome(const Store& store, const StudyRecord& study, const Spec& spec,
                         const std::vector<Run>& before) {
     std::size_t removed = 0;
@@ -91,18 +92,19 @@ int report_stop_outcome(const Store& store, const StudyRecord& study, const Spec
         study.name, keeps_jobs ? " is left running" : "",
         display_path(logs_folder(study, store.path()))));
     if (study.stop_reason.empty()) {
-        log_progress("To go on: " + study_command_line("resume", store, study));
+        log_progress("To continue: " + study_command_line("resume", store, study));
     }
     return exit_code::success;
 }
 
-/// `obstacle` says why the database cannot be written, if that is known already.
+/// Stops the study's jobs. `save_error` says why the database cannot be written, if that is already
+/// known.
 int stop_study(Store& store, StudyRecord& study, const Spec& spec, std::string save_error) {
     const std::vector<Run> before = runs_with_jobs(store, study, CleanupState::kept);
     const auto original = original_database(study, store.path());
     if (original && !before.empty()) {
-        log_warning(fmt::format("{} is a copy, and leaves the jobs of its original alone. To stop "
-                                "those: ztune stop --db {} --study {}",
+        log_warning(fmt::format("{} is a copy, so the jobs of the original database are not "
+                                "stopped. To stop those: ztune stop --db {} --study {}",
                                 display_path(store.path()),
                                 quoted(display_path(*original), shell::Quote::bare),
                                 quoted(study.name, shell::Quote::bare)));
@@ -141,7 +143,8 @@ int stop_orphans(const Options& options) {
         return OrphanFinder(spec, spec.platform->load_base_job(), options.database).remove();
     }
     if (!fs::exists(options.database)) {
-        log_note("only local jobs are looked for; for those on a cluster, name their spec too");
+        log_note(
+            "ztune only looks for local jobs; to find jobs on a cluster, also name their spec");
         const Spec spec = spec_for_local_orphans();
         return OrphanFinder(spec, {}, options.database).remove();
     }
@@ -163,13 +166,13 @@ void force_cancel_jobs(const std::string& save_error, const Store& store, const 
             throw Unavailable("these jobs are not gone: " + join(jobs.remaining, ", "));
         }
         if (!cancel_duplicates(store, study, *backend, current_time, interrupted)) {
-            throw Unavailable("the search for surplus jobs was interrupted");
+            throw Unavailable("the search for duplicate jobs was interrupted");
         }
     } catch (const std::runtime_error& error) {
         throw with_advice(error, stop_advice(store, study));
     }
     log_advice(fmt::format("No job of the study {} is left running. Once its files can be written "
-                           "again, to go on: {}",
+                           "again, continue with: {}",
                            study.name, study_command_line("resume", store, study)));
 }
 
@@ -199,7 +202,7 @@ int stop_command(const Options& options) {
     try {
         lock.emplace(store->path(), name, StudyLock::IfInUse::request_release);
     } catch (const Unavailable& error) {
-        save_error = error.what(); // There is no room for the lock's file, so nobody holds it.
+        save_error = error.what(); // The lock file cannot be created, so nobody holds the lock.
     }
     StudyRecord study = load_study(*store, name);
     const Spec spec = parse_spec(study.source);

@@ -10,7 +10,8 @@
 namespace ztune {
 namespace {
 
-/// The parameters, and the files that use one.
+/// Returns the names of the parameters, and of the config files that use a parameter or that the
+/// base job names.
 Strings tuned_names(const Spec& spec, const BaseJob& base) {
     const Strings parameters = parameter_names(spec);
     const Strings in_base = base.templated ? template_names(base.job) : Strings{};
@@ -56,11 +57,13 @@ BestJob::BestJob(const Spec& spec, const StudyRecord& study, const Trial& trial,
         tuned_variables_.push_back(rule.first);
     }
     for (const std::string& rule : rules.dropped) {
-        log_warning("left out, as it tunes nothing or is a trial's own: patch." + rule);
+        log_warning(
+            "this rule is left out, because it tunes nothing or only applies to a trial: patch." +
+            rule);
     }
     if (spec.patch.exec) {
-        log_warning(
-            "all that patch.exec changes is kept; see that none of it served only the trials");
+        log_warning("every change that patch.exec makes is kept; check that none of them was meant "
+                    "only for the trials");
     }
 }
 
@@ -68,10 +71,11 @@ void BestJob::save_files() const {
     for (const auto& [name, text] : submission_.files) {
         make_directories(folder_);
         write_atomically(folder_ / name, text, File::owner_only);
-        log_note(fmt::format("its file {} is saved as {}", name, display_path(folder_ / name)));
+        log_note(
+            fmt::format("the job's file {} is saved as {}", name, display_path(folder_ / name)));
         if (!spec_->traits.ssh_host.empty()) {
             log_warning(fmt::format("the script names {} by its path on this machine; copy the "
-                                    "file to {}, and mend that path",
+                                    "file to {}, and correct that path",
                                     name, spec_->traits.ssh_host));
         }
     }
@@ -93,7 +97,8 @@ std::string BestJob::command() const {
     Strings roles;
     Strings texts;
     for (const ProcessSpec& process : builder_.format().processes(submission_.job)) {
-        // A cluster's job has variables that are no part of the command, and may be secret.
+        // A manifest has variables that are unrelated to the command and may be secret, so only the
+        // tuned and changed ones are shown.
         Strings variables;
         for (const ProcessSpec::EnvVar& variable : process.env) {
             const auto has_variable = [&](const ProcessSpec& old) {
@@ -122,7 +127,7 @@ std::string BestJob::command() const {
     }
     if (const fs::path folder = submission_.job["workdir"].text();
         !folder.empty() && folder != fs::current_path()) {
-        log_note("it runs in " + display_path(folder));
+        log_note("the command runs in " + display_path(folder));
     }
     return join(texts, "");
 }

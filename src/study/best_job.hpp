@@ -4,16 +4,17 @@
 
 namespace ztune {
 
-/// The base job with a trial's settings, for its owner to run. It logs what it leaves out.
+/// The base job with a trial's parameter values, for `ztune best`. It warns about each patch rule
+/// that it leaves out.
 class BestJob {
 public:
-    /// `spec` and `study` must outlive this. Throws `Error`.
+    /// `spec` and `study` must outlive this object. Throws `Error`.
     BestJob(const Spec& spec, const StudyRecord& study, const Trial& trial,
             const std::filesystem::path& database);
 
-    /// As the back end's own tools take it.
+    /// Returns the job in the format that the platform's tools accept.
     [[nodiscard]] std::string job() const;
-    /// For a shell.
+    /// Returns the job as a shell command.
     [[nodiscard]] std::string command() const;
 
 private:

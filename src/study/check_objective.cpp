@@ -8,7 +8,8 @@
 namespace ztune {
 namespace {
 
-/// A hook takes a log's path.
+/// Runs `objective.exec` on the log. The hook needs a path, so a log in memory goes to a temporary
+/// file.
 PatternResult run_hook_on_sample(const Spec& spec, const Trial& trial, const SampleLog& log) {
     const Json input = hook_run_info(trial, trial.run());
     bool timed_out = false;
@@ -84,7 +85,7 @@ void check_objective(const Spec& spec, const Trial& trial, const std::vector<Sam
     for (const SampleLog& log : logs) {
         parsed.push_back(read_sample_log(spec, trial, log, units));
     }
-    // Only the log is at hand, so it is read as that of a job which succeeded in a second.
+    // Only the log is available, so the job is assumed to have succeeded after one second.
     JobOutcome job;
     job.run_time = std::chrono::seconds(1);
     const RunResult scored = evaluate_run(spec, trial.point, job, parsed);
@@ -103,8 +104,8 @@ void check_objective(const Spec& spec, const Trial& trial, const std::vector<Sam
         } else {
             result.warnings.push_back(job_succeeded
                                           ? text
-                                          : text + "; but that job has not ended well, so "
-                                                   "it may not have printed it yet");
+                                          : text + "; but that job has not succeeded, so it may "
+                                                   "not have printed the value yet");
         }
     } else if (!spec.objective.duration) {
         const std::string unit = objective_unit(spec, units);

@@ -17,7 +17,7 @@
 namespace ztune {
 namespace {
 
-/// Without it, Python holds back what it prints to a pipe.
+/// Without this variable, Python buffers what it prints to a pipe.
 constexpr std::string_view unbuffered_variable = "PYTHONUNBUFFERED";
 
 bool is_read_live(const Spec& spec) {
@@ -42,10 +42,10 @@ void check_objective_can_use(const Spec& spec, Scope scope) {
             return;
         }
     } catch (const Error&) {
-        return; // the made-up readings may be the cause
+        return; // The placeholder readings may have caused the error.
     }
-    fail("objective.value, '{}', uses a parameter that is absent there; write 'a if condition "
-         "else b'",
+    fail("objective.value, '{}', uses a parameter that is absent at this point; write 'a if "
+         "condition else b'",
          value.text());
 }
 
@@ -246,7 +246,7 @@ Json JobBuilder::checked_templates() const {
 void JobBuilder::check_files_are_used(const Point& point, const Json& templates) const {
     const Scope scope = template_scope(point, 0, first_run(0));
     for (const FileRule& file : spec_->patch.files) {
-        // On Kubernetes the path is the same for every trial, so the job may write it out.
+        // On Kubernetes the path is the same for every trial, so the job may contain it literally.
         const std::string name = "files." + file.name;
         if (!names_unused_by_job({name}, *spec_, templates).empty() &&
             !contains(build(point, 0, first_run(0)).job.dump(), scope.find(name)->text())) {

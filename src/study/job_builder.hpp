@@ -6,49 +6,51 @@
 
 namespace ztune {
 
-/// A DNS label of at most 32 characters, which leaves room for every suffix that controllers add.
+/// Returns a job's name. It is a DNS label of at most 32 characters, which is short enough for the
+/// suffixes that controllers add.
 std::string job_name(const std::string& study_name, const std::string& study_id, int trial,
                      int repeat, int attempt);
 
-/// Where a back end that needs files keeps those of the database's jobs.
+/// Returns the folder in which a back end keeps the files of this database's jobs.
 std::filesystem::path jobs_folder(const std::filesystem::path& database);
 
-/// What every hook is told: `params`, `trial` and `outputs`.
+/// Returns the input that every hook gets: `params`, `trial` and `outputs`.
 Json hook_run_info(const Trial& trial, const Run& run);
 
 /// Turns points into jobs.
 class JobBuilder {
 public:
-    /// Both must outlive this. `database` is where the study is kept.
+    /// `spec` and `study` must outlive this object. `database` is the path of the study's database.
     JobBuilder(const Spec& spec, const StudyRecord& study, const std::filesystem::path& database);
 
-    /// Throws `Error` where the patch cannot be applied for this point. It leaves out `patch.exec`
-    /// and isolation.
+    /// Returns the job for a point, before `patch.exec` and isolation. Throws `Error` if the patch
+    /// cannot be applied. `warnings`, if given, receives the patch's warnings.
     [[nodiscard]] Submission build(const Point& point, int trial, const Run& run,
                                    Strings* warnings = nullptr) const;
-    /// What `patch.exec` is given.
+    /// Returns the input for `patch.exec`.
     [[nodiscard]] Json hook_input(const Trial& trial, const Run& run, const Json& job) const;
-    /// The job that `patch.exec` has printed in place of `given`. Throws `Error` if it is none.
+    /// Parses the job that `patch.exec` printed to replace `given`. Throws `Error` if it is not
+    /// valid.
     [[nodiscard]] Json parse_hook_job(const std::string& output, const Json& given) const;
 
-    /// The job after `patch.exec`, if there is one, which it waits for. `paths` may give other
-    /// places for `files.<name>`. Throws `Error`.
+    /// Runs `patch.exec`, if there is one, and waits for the job that it prints. `paths` may
+    /// override the paths of `files.<name>`. Throws `Error`.
     [[nodiscard]] Json apply_patch_hook(const Trial& trial, const Run& run, const Json& job,
                                         const Scope& paths = {}) const;
 
-    /// Gives a job that has been through `patch.exec` its own output paths, and keeps it from
-    /// publishing. Throws `Error` where that cannot be done, or `Unavailable`.
+    /// Gives the job separate output paths and prevents it from publishing. Call this after
+    /// `patch.exec`. Throws `Error` if the job cannot be isolated, or `Unavailable`.
     isolation::IsolationResult isolate(Submission& submission, int trial, const Run& run) const;
 
-    /// Makes the first trial's job, and one for each choice of each parameter, so that an edit
-    /// which cannot be placed is an `Error` before anything runs. So is a parameter that changes
-    /// nothing in the job. Logs what the user should know.
+    /// Builds the first trial's job, and a job for each choice of each parameter, and logs any
+    /// warnings. Throws `Error` if an edit cannot be applied, or if a parameter does not change the
+    /// job.
     void dry_run() const;
 
     [[nodiscard]] const JobFormat& format() const { return *template_.format; }
-    /// Trial 0's.
+    /// Returns the point of trial 0.
     [[nodiscard]] Point first_point() const;
-    /// A trial's first run, as it would be if it were alone.
+    /// Returns a trial's first run, as it would be if no other job were running.
     [[nodiscard]] Run first_run(int trial) const;
 
 private:
@@ -57,7 +59,8 @@ private:
     void check_outputs(const Point& point) const;
     [[nodiscard]] Scope template_scope(const Point& point, int trial, const Run& run) const;
     [[nodiscard]] Strings dry_run_at(const Point& point) const;
-    /// The base job's templates and the config files', once their names are checked.
+    /// Checks the names used in the templates of the base job and config files, and returns those
+    /// templates.
     [[nodiscard]] Json checked_templates() const;
 
     const Spec* spec_;

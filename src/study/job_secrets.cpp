@@ -7,7 +7,7 @@
 namespace ztune {
 namespace {
 
-/// A member of `StudyRecord::inputs`.
+/// The key in `StudyRecord::inputs` under which the hashes are stored.
 constexpr std::string_view hashes_key = "secret_hashes";
 constexpr std::size_t max_source_bytes = std::size_t{1} << 20U;
 
@@ -25,7 +25,7 @@ Json yaml_to_string_json(const Yaml& node) {
     return json;
 }
 
-/// Returns null for a text that is no YAML or JSON.
+/// Returns null if the text is not YAML or JSON.
 Json try_parse_document(const std::string& text) {
     try {
         const std::vector<Yaml> documents = parse_yaml(text, "");
@@ -75,7 +75,7 @@ void record_secrets(StudyRecord& study) {
                 }
             }
         } catch (const std::runtime_error&) {
-            continue; // It is too large for a script, or belongs to another machine.
+            continue; // The file is too large to be a script, or is on another machine.
         }
     }
     record_new_hashes(study);

@@ -11,10 +11,10 @@
 namespace ztune {
 namespace {
 
-/// Who writes to a folder of logs.
+/// The study that writes to a log folder.
 struct LogsOwner {
     std::string study_id;
-    /// Relative to the folder, so that both can be moved or copied together.
+    /// The path is relative to the log folder, so that both can be moved or copied together.
     fs::path database;
 
     bool operator==(const LogsOwner&) const = default;
@@ -30,7 +30,7 @@ std::optional<LogsOwner> read_owner(const fs::path& folder) {
                : std::optional(LogsOwner{text.substr(0, end), text.substr(end + 1)});
 }
 
-/// Returns a path at which nothing lies, not even a link that a write would follow.
+/// Removes whatever is at `path`, so that a write cannot follow a link, and returns `path`.
 fs::path remove_existing(const fs::path& path) {
     std::error_code ignored;
     fs::remove(path, ignored);
@@ -43,7 +43,7 @@ void write_owner(const fs::path& folder, const LogsOwner& owner) {
         File(partial, O_WRONLY | O_CREAT | O_EXCL)
             .write(owner.study_id + "\n" + owner.database.string());
     } catch (const Error& error) {
-        // Only the folder itself may be writable. Its logs still keep a new study out.
+        // The parent folder may be read-only. The logs in the folder still keep a new study out.
         log_verbose(error.what());
         return;
     }
@@ -56,8 +56,9 @@ bool contains_logs(const fs::path& folder) {
     });
 }
 
-/// A run is stored before its log is written. So the log of a run that the database lacks shows
-/// that the database is a backup, and that a newer copy of it may still need this folder.
+/// Returns whether the folder has the log of a trial that the database lacks. A run is stored
+/// before its log is written, so the database must then be a backup, and a newer copy may still
+/// need this folder.
 bool contains_newer_logs(const fs::path& folder, const std::vector<Trial>& trials) {
     return std::ranges::any_of(fs::directory_iterator(folder), [&](const auto& entry) {
         const auto number = parse_integer(
@@ -94,7 +95,8 @@ void copy_logs(const std::vector<Trial>& trials, const fs::path& from, const fs:
     }
 }
 
-/// Stores the study's new folder. `shared` holds the logs that it has in common with its original.
+/// Stores the study's new log folder. `shared` is the folder with the logs that the study has in
+/// common with its original.
 void switch_logs_folder(Store& store, const StudyRecord& study, const std::vector<Trial>& trials,
                         const std::optional<fs::path>& shared, const fs::path& wanted) {
     const fs::path folder = logs_folder(study, store.path());
@@ -131,7 +133,8 @@ File claim_logs_folder(Store& store, StudyRecord& study) {
             shared = shared.value_or(folder);
             continue;
         }
-        // A folder of an earlier format has no owner's file, and an archive may have left it out.
+        // The owner file is missing if an earlier release made the folder, or if an archive left it
+        // out.
         const bool has_own_logs = is_this_studys || (!owner && number == 1 && !trials.empty());
         if (!lock.try_lock_inheritably()) {
             if (has_own_logs) {

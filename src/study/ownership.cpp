@@ -21,12 +21,12 @@ std::optional<fs::path> copied_folder(const std::string& job, const fs::path& da
                : std::nullopt;
 }
 
-/// Returns whether the run's job had not ended, and so goes on for the original.
+/// Leaves the run's job to the original database. Returns true if that job had not ended.
 bool disown_job(Run& run, const Spec& spec, const fs::path& database, const fs::path& original) {
     const auto folder = spec.traits.runs_on_this_machine
                             ? copied_folder(run.job, database, original)
                             : std::nullopt;
-    // The copied folder of a job that is over is this database's to read and to remove.
+    // If the job has ended and its folder was copied, this database may read and remove that copy.
     if (folder && (run.ended() || spec.platform->has_end_record(*folder))) {
         run.job_id = folder->string();
         return false;
@@ -85,7 +85,8 @@ std::string new_name_suffix(const Store& store, const StudyRecord& study) {
 bool is_other_copy(const fs::path& other, const StudyRecord& study, const fs::path& database) {
     std::error_code error;
     if (!fs::is_regular_file(other, error)) {
-        // Another user's folder may hide it. On another host, that path is some other folder.
+        // The file may be in a folder that only another user can read. On a different host, the
+        // same path is an unrelated folder.
         return error == std::errc::permission_denied && study.host == host_name();
     }
     if (fs::equivalent(other, database, error) || fs::is_empty(other, error)) {
@@ -138,14 +139,15 @@ void relocate_spec(const Store& store, StudyRecord& study) {
     }
     if (!has_moved) {
         if (original_database(study, store.path())) {
-            fail("{} is a copy of {}, and its jobs would run in the original's folder; go on with "
-                 "'ztune run SPEC', which runs them beside that spec",
+            fail("{} is a copy of {}, and its jobs would run in the original's folder; continue "
+                 "with 'ztune run SPEC', which runs them beside that spec",
                  display_path(store.path()), display_path(study.database_path));
         }
     } else if (spec.traits.job_is_in_spec) {
         study.base.job.member("workdir") = spec.platform->load_base_job().job["workdir"];
     } else if (!has_jobs_left(owned_trials(store, study, spec))) {
-        // A batch job that is still out writes to its folder's old path, so the study stays there.
+        // A remaining batch job writes to the old path, so the study only moves once no job is
+        // left.
         study.base.location = spec.platform->load_base_job().location;
     }
 }
@@ -164,7 +166,8 @@ void take_ownership(Store& store, StudyRecord& study, const Spec& spec) {
     }
     std::vector<Trial> trials = store.trials(study.id);
     const Strings unfinished = disown_jobs(trials, spec, store.path(), *original);
-    // The back end is never asked about these jobs, as it could end the original's by their names.
+    // These folders are erased directly. The back end finds jobs by name, so it could cancel the
+    // original's jobs.
     for (const std::string& job : unfinished) {
         if (const auto folder = copied_folder(job, store.path(), *original)) {
             spec.platform->erase_job_folder(*folder);

@@ -16,7 +16,7 @@
 namespace ztune {
 namespace {
 
-/// What all runs are read with.
+/// The inputs that are shared by all the runs being rescored.
 struct RescoreContext {
     const Spec* old_spec;
     const Spec* new_spec;
@@ -25,7 +25,7 @@ struct RescoreContext {
     ReadingUnits* units;
 };
 
-/// `objective.exec` passed its time limit.
+/// `objective.exec` exceeded its time limit.
 class HookTimeout : public Error {
 public:
     using Error::Error;
@@ -35,7 +35,8 @@ bool lacks_only_a_value(const Run& run) {
     return run.failed_by(FailureReason::no_match) || run.failed_by(FailureReason::not_finite);
 }
 
-/// With `whole_lines`, a last line that has no end is left out: a kill may have cut it short.
+/// Feeds a saved log to `reader`. `complete_lines_only` drops an unterminated last line, which a
+/// kill may have cut short.
 void feed_saved_log(const fs::path& path, bool complete_lines_only, LogReader& reader) {
     constexpr std::size_t max_pending = std::size_t{1} << 20U;
     std::string pending;
@@ -49,7 +50,8 @@ void feed_saved_log(const fs::path& path, bool complete_lines_only, LogReader& r
     });
 }
 
-/// Works out what formats before 5 did not record, from the spec that the run was last read with.
+/// Fills in the parts of the outcome that formats before 5 did not record, using the spec that last
+/// scored the run.
 void backfill_outcome(const RescoreContext& context, const Trial& trial, Run& run) {
     JobOutcome& job = run.outcome;
     const Objective& before = context.old_spec->objective;
@@ -140,8 +142,8 @@ void commit_rescored_run(Store& store, const StudyRecord& study, const SavedLogs
 
 void require_log(const SavedLogs& logs, const Trial& trial, const Run& run) {
     if (const fs::path path = logs.path(trial.number, run, run.stream); !fs::exists(path)) {
-        fail("the log {} is missing, so nothing was changed. Put it back; or put an empty file "
-             "there, and trial {} will have no value",
+        fail("the log {} is missing, so nothing was changed. Restore the file, or create an empty "
+             "one, which leaves trial {} without a value",
              display_path(path), trial.number);
     }
 }
@@ -160,7 +162,8 @@ std::string replay_stop_reason(const Spec& spec, const std::vector<Trial>& trial
     return criteria.stop_reason();
 }
 
-/// A study that its results ended can go on with other ones, and new leaders are to be confirmed.
+/// Returns the stop reason after rescoring. A study that stopped because of its results may
+/// continue with the new results, and a new best trial may need confirmation.
 std::string new_stop_reason(const RescoreContext& context, const std::string& old_reason,
                             const std::vector<Trial>& before, const std::vector<Trial>& now) {
     if (old_reason.empty() || confirmation_state(*context.new_spec, trial_pointers(now)).next) {
@@ -201,8 +204,8 @@ void mark_stale_pruning(std::vector<Trial>& trials) {
         for (Run& run : trial.runs) {
             if (run.state == RunState::pruned) {
                 run.caveats = {{Caveat::Kind::stale_pruning,
-                                "an earlier objective stopped it early, so it "
-                                "stays pruned, though it might win by this one"}};
+                                "an earlier objective stopped it early, so it stays pruned, though "
+                                "it might be the best by the current objective"}};
             }
         }
     }
@@ -227,8 +230,8 @@ void commit_rescored(Store& store, const StudyRecord& study, const SavedLogs& lo
     }
 }
 
-/// A hook that failed may work now. A value from an earlier release must be comparable with those
-/// of new trials, if the study `goes_on`.
+/// Returns whether to read the run's log again. A hook that failed may work now. If the study
+/// `continues`, a value from an earlier release must be comparable with new values.
 bool is_worth_rereading(const Run& run, const Spec& spec, bool continues) {
     const bool has_old_value = continues && run.value && !run.outcome.cut_short.has_value();
     return run.has_log &&
@@ -300,7 +303,7 @@ void refresh_results(Store& store, const StudyRecord& study, const Spec& spec) {
             try {
                 reevaluate_run({&spec, &spec, &study.base, &logs, &units}, trial, run);
             } catch (const HookTimeout&) {
-                return; // It would probably hang for the other runs too.
+                return; // The hook would probably time out for the other runs too.
             }
             if (!before.value && !run.value) {
                 run = before;

@@ -11,8 +11,8 @@ void check_named_trials(const RetryRequest& retry, const std::vector<Trial>& tri
                         const Spec& spec) {
     for (const int number : retry.trials) {
         if (std::cmp_greater_equal(number, trials.size())) {
-            fail("--retry: the study has no trial {}; {} begun, and they count from 0", number,
-                 trials.size() == 1 ? "1 has" : fmt::format("{} have", trials.size()));
+            fail("--retry: the study has no trial {}; {} started, and the numbers begin at 0",
+                 number, trials.size() == 1 ? "1 has" : fmt::format("{} have", trials.size()));
         }
         if (const Point& point = trials[static_cast<std::size_t>(number)].point;
             !is_feasible(spec, point)) {
@@ -21,14 +21,15 @@ void check_named_trials(const RetryRequest& retry, const std::vector<Trial>& tri
     }
 }
 
-/// Marks every attempt, so that the earlier ones no longer count against `retries`.
+/// Marks every attempt at the repeat, so that the earlier attempts no longer count against
+/// `retries`.
 void mark_retried(Trial& trial, int repeat) {
     for (Run& run : trial.runs) {
         run.retried = run.retried || run.repeat == repeat;
     }
 }
 
-/// Returns whether it has marked any run.
+/// Returns whether any run was marked.
 bool mark_runs_for_retry(Trial& trial, const Spec& spec, const RetryRequest& retry) {
     const bool named = retry.trials.contains(trial.number);
     bool marked = false;
@@ -41,7 +42,7 @@ bool mark_runs_for_retry(Trial& trial, const Spec& spec, const RetryRequest& ret
                                  trial.number, trial.point.describe()));
         }
     }
-    // Whatever spoiled a trial's first run may have spoiled its repeats.
+    // The problem with a trial's first run may have affected its repeats too.
     const bool first_run_retried = marked;
     for (const Run& run : trial.runs) {
         const bool needs_retry = first_run_retried

@@ -7,14 +7,16 @@
 namespace ztune {
 namespace {
 
-/// The name under which a job's own settings are isolated like a config file.
+/// A job's hyperparameters are isolated as if they were a config file with this name.
 constexpr const char* settings_file = "the job's settings.json";
 
-/// Ports are taken from below 29400, where those of PyTorch and the system's own choices start.
+/// Returns the run's first port. All ports are below 29400, because PyTorch and the system use the
+/// higher ones.
 int first_port(const std::string& job_name, int trial, int repeat) {
     constexpr std::uint64_t lowest = 10'000;
     constexpr std::uint64_t ranges = 2'400;
-    // Runs of one trial may be under way together, and they stay clear of the next 100 trials'.
+    // A trial's repeats may run at the same time. This stride avoids the ports of the next 100
+    // trials.
     constexpr std::uint64_t between_repeats = 101;
     const std::string study = first_capture(R"(-([^-]+)-\d+(?:-[ra\d]+)?$)", job_name);
     const std::uint64_t index = (stable_hash(study) % ranges) + static_cast<std::uint64_t>(trial) +
@@ -30,7 +32,8 @@ void store_settings(const Json& settings, const std::string& isolated, Json& job
         if (value.is_null()) {
             job.erase_at(pointer);
         } else if (value.text() != old) {
-            // The service may want the value in quotes of its own.
+            // The service may need extra quotes around the value, so only the value itself is
+            // replaced.
             job.ensure(pointer) = replace_all(job.at(pointer).text(), old, value.text());
         }
     }
@@ -41,7 +44,7 @@ fs::path start_folder(const Spec& spec) {
                                              : spec.traits.local_workdir;
 }
 
-/// Moves each path in the word that starts with `original`.
+/// Replaces `original` with `moved` at the start of each path in `word`.
 std::string redirect_paths(std::string word, const fs::path& folder, const fs::path& original,
                            const fs::path& moved) {
     const auto resolved = [&](const fs::path& path) {
@@ -51,8 +54,8 @@ std::string redirect_paths(std::string word, const fs::path& folder, const fs::p
     };
     const std::vector<Span> parts = isolation::path_candidates(word);
     const std::string given = word;
-    // The last part comes first, so that the places of the others stay. The first is the whole
-    // word.
+    // The parts are edited from last to first, so that the offsets of the others stay valid. The
+    // first part is the entire word, and is only tried if nothing else has changed.
     for (auto part = parts.rbegin();
          part != parts.rend() && (part + 1 != parts.rend() || word == given); ++part) {
         for (std::size_t end = part->end; end > part->begin; --end) {

@@ -7,11 +7,12 @@ namespace ztune {
 /// Applies isolation to the jobs of one study.
 class RunIsolator {
 public:
-    /// All three must outlive this.
+    /// All arguments must outlive this object.
     RunIsolator(const Spec& spec, const BaseJob& base, const JobFormat& format);
 
-    /// Edits the job and its files, and sets its `outputs`. `parallel` is the most jobs that run at
-    /// once. Throws `Error` for something shared that cannot be separated, or `Unavailable`.
+    /// Edits the job and its files, and sets its `outputs`. `parallel` is the maximum number of
+    /// jobs that run at once. Throws `Error` if a shared resource cannot be isolated, or
+    /// `Unavailable`.
     isolation::IsolationResult isolate(Submission& submission, int trial, const Run& run,
                                        int parallel) const;
 
@@ -23,8 +24,8 @@ private:
     mutable InputCache inputs_;
 };
 
-/// Returns `objective.exec` with each path that lies in an output of the base job moved to the
-/// run's own.
+/// Returns `objective.exec`, with each path inside an output of the base job redirected to the
+/// run's output.
 Hook hook_with_run_outputs(const Spec& spec, const std::string& job_name, const Strings& outputs);
 
 } // namespace ztune

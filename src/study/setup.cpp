@@ -25,17 +25,19 @@ std::int64_t new_seed() {
     return std::random_device()() >> 1U;
 }
 
-/// A folder beside or below the database is kept as a relative path.
+/// Returns the path to store for a log folder. It is relative if the folder is inside the
+/// database's folder.
 fs::path stored_logs_path(const fs::path& folder, const fs::path& database) {
     return relative_if_below(fs::weakly_canonical(fs::absolute(folder)), database.parent_path());
 }
 
-/// A study whose folder of logs was another's has moved on to one with a number after that name.
+/// Returns whether `stored` is `wanted`, or the numbered folder that `claim_logs_folder` chose
+/// instead.
 bool is_same_or_numbered(const fs::path& wanted, const fs::path& stored) {
     return stored == wanted || stored.string().starts_with(wanted.string() + "-");
 }
 
-/// A job is stored and passed on as JSON, which holds only UTF-8.
+/// Rejects folder names that are not UTF-8, because a job is stored and passed on as JSON.
 void check_folder_names(const StudyRecord& study, const Spec& spec, const fs::path& database) {
     const bool is_local = spec.traits.runs_on_this_machine;
     for (const std::string& folder :
@@ -48,6 +50,7 @@ void check_folder_names(const StudyRecord& study, const Spec& spec, const fs::pa
     }
 }
 
+/// Returns everything that must stay the same for a study's trials to be comparable.
 Json study_identity(const Spec& spec, const BaseJob& base, bool jobs_left,
                     const ReadingUnits& units = {}) {
     Json job = spec.platform->make_job_template(spec, base).job;
@@ -56,7 +59,7 @@ Json study_identity(const Spec& spec, const BaseJob& base, bool jobs_left,
     identity.member("job") = job;
     identity.member("patch").member("files") = base.files;
     identity.member("namespace") = base.location["namespace"];
-    // Jobs that are still out there can only be collected where they are.
+    // Jobs that are not cleaned up yet can only be collected from the same cluster.
     identity.member("cluster") = jobs_left ? base.location["cluster"] : Json();
     return identity;
 }
@@ -65,7 +68,8 @@ bool is_scoring_key(const std::string& change) {
     return in_word_list(change.substr(0, change.find('.')), "objective metrics logs");
 }
 
-/// Dotted paths, with those that `rescore` cannot mend first.
+/// Returns the dotted paths of the changed keys. The changes that `rescore` cannot handle come
+/// first.
 Strings changed_keys(const Json& earlier, const Json& now) {
     constexpr std::size_t max_listed = 10;
     Strings changed = differing_pointers(earlier, now);
@@ -87,10 +91,9 @@ void check_compatible(const StudyRecord& earlier, const StudyRecord& now, const 
     if (changed.empty()) {
         return;
     }
-    fail("the study '{}' exists, and its trials would not be comparable with new ones; changed:\n"
-         "  {}\n{}"
-         "  Start another study with --name or --db, undo the change, or go on as before with "
-         "'ztune resume'.",
+    fail("the study '{}' exists, and its trials would not be comparable with new ones; changed:\n  "
+         "{}\n{}  Start another study with --name or --db, undo the change, or continue with the "
+         "old spec by running 'ztune resume'.",
          now.name, join(changed, "\n  "),
          is_scoring_key(changed[0])
              ? "  To keep them, read their saved logs again with 'ztune rescore SPEC'.\n"
@@ -124,7 +127,7 @@ BaseJob current_base_job(const Spec& spec, const StudyRecord* earlier) {
         if (earlier == nullptr || !is_same(parse_spec(earlier->source))) {
             throw;
         }
-        log_note(fmt::format("{}; the study goes on with its stored copy", missing.what()));
+        log_note(fmt::format("{}; the study continues with its stored copy", missing.what()));
         return earlier->base;
     }
 }
@@ -141,8 +144,8 @@ Json read_file_templates(const Spec& spec) {
     return files;
 }
 
-/// The first points of a grid alone leave the first parameters at their first values. So a new
-/// study tries only a part of its grid if it is told to, and never because of the default.
+/// Rejects a grid that has more points than the default number of trials. The start of a grid never
+/// varies the first parameters, so the user must ask for a partial grid by setting `trials`.
 void check_grid_fits(const Spec& spec, const SpecSource& source) {
     if (sampler_info(spec).enumerates && grid_exceeds(spec, spec.trials) &&
         std::ranges::all_of(parse_yaml(source.text, source.path.string()),
@@ -200,7 +203,7 @@ void check_only_scoring_differs(const StudyRecord& study, const Spec& spec) {
     const Spec earlier = parse_spec(study.source);
     Strings changed{"job"};
     if (names_same_job(spec, earlier)) {
-        // No cluster is asked; `run` sees to a base job that has changed there.
+        // This does not contact the cluster. `run` detects a base job that has changed there.
         BaseJob base = spec.traits.job_is_in_spec ? spec.platform->load_base_job() : study.base;
         base.files = read_file_templates(spec);
         changed = changed_keys(study_identity(earlier, study.base, false),
@@ -208,9 +211,9 @@ void check_only_scoring_differs(const StudyRecord& study, const Spec& spec) {
     }
     std::erase_if(changed, is_scoring_key);
     if (!changed.empty()) {
-        fail("the trials of the study '{}' did not run as this spec says; changed:\n  {}\n"
-             "  rescore takes a new objective, metrics and logs. Undo the rest, or name another "
-             "study with --study.",
+        fail("the trials of the study '{}' ran with a different spec; changed:\n  {}\n  rescore "
+             "only accepts changes to objective, metrics and logs. Undo the other changes, or name "
+             "another study with --study.",
              study.name, join(changed, "\n  "));
     }
 }
@@ -252,7 +255,7 @@ void continue_study_clock(const Store& store, const StudyRecord& study, const Sp
             latest = std::max(latest, run.submitted + run.run_time(run.submitted));
         }
     }
-    // New jobs would otherwise seem to overlap the earlier ones, and cost no time.
+    // Otherwise new jobs would seem to overlap the earlier ones, and use none of the time budget.
     if (spec.budget.time && latest > current_time()) {
         set_current_time(latest);
     }

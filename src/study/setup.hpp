@@ -5,30 +5,32 @@
 
 namespace ztune {
 
-/// What the command line says over the spec.
+/// The command-line options that override the spec.
 struct CliOverrides {
     std::optional<int> trials;
     std::optional<int> parallel;
     std::optional<std::int64_t> seed;
-    /// The folder that holds a folder of logs for each study.
+    /// The folder that contains each study's log folder.
     std::optional<std::filesystem::path> output;
 };
 
 SpecSource read_spec_file(const std::filesystem::path& path);
 
-/// The study that `run` is to go on with: `earlier` with the spec's changes, or a new one if that
-/// has no `trials`. It reads the base job. Throws `Error` where the study's meaning would change.
+/// Loads the base job, and returns the study that `run` should run. This is `earlier` updated from
+/// the spec, or a new study if `trials` is empty. Throws `Error` if new trials would not be
+/// comparable with the existing ones.
 StudyRecord plan_study(const std::string& name, const SpecSource& source, const Spec& spec,
                        const CliOverrides& overrides, const std::filesystem::path& database,
                        const std::optional<StudyRecord>& earlier, const std::vector<Trial>& trials);
 
-/// Throws `Error` unless the spec means what the study's does, apart from how logs are read.
+/// Throws `Error` if the spec differs from the study's spec in more than how logs are scored.
 void check_only_scoring_differs(const StudyRecord& study, const Spec& spec);
 
-/// The named study, or with an empty name the one last run. Throws `Error` if there is none.
+/// Returns the named study, or the one that ran last if `name` is empty. Throws `Error` if there is
+/// no such study.
 StudyRecord load_study(const Store& store, const std::string& name);
 
-/// Absolute.
+/// Returns the absolute path of the study's log folder.
 std::filesystem::path logs_folder(const StudyRecord& study, const std::filesystem::path& database);
 
 std::unique_ptr<Backend> open_study_backend(const Store& store, const StudyRecord& study,

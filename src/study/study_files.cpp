@@ -90,7 +90,8 @@ std::vector<StudyFile> list_study_files(const StudyRecord& study, const fs::path
     return files;
 }
 
-/// A report may be written beside the logs, so only their names count.
+/// Returns whether `target` is a trial's log. The name decides, because a report may be written to
+/// the log folder too.
 bool is_trial_log(const fs::path& target, const fs::path& logs) {
     static Regex log_name(R"(\Atrial_\d.*\.txt\z)");
     const auto has_log_name = [](const fs::path& path) {
@@ -103,7 +104,7 @@ bool is_trial_log(const fs::path& target, const fs::path& logs) {
            });
 }
 
-/// Recognises a spec or a database by its content, which finds one that was renamed too.
+/// Recognises a spec or a database by its content, even if it was renamed.
 std::string role_by_content(const fs::path& target) {
     try {
         if (!fs::is_regular_file(target)) {
@@ -151,7 +152,7 @@ std::string describe_study_file(const fs::path& file, const Store& store) {
             return "a log of the study " + name;
         }
     }
-    // Another database's folder of logs is known by the file that names its owner.
+    // The log folder of a study in another database is recognised by its owner file.
     const fs::path folder = target.parent_path();
     std::error_code ignored;
     if (matches(R"(^\..+\.owner$)", target.filename().string())) {

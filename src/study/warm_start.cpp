@@ -25,46 +25,48 @@ StudyRecord load_source_study(const Store& store, const WarmStart& start,
     return load_study(store, start.study.empty() ? names[0] : start.study);
 }
 
-/// What a trial teaches, where its study's `confirm` has the last word.
+/// Returns the trial's observation, corrected by the outcome of its study's `confirm`.
 Observation confirmed_observation(const Spec& spec, const Confirmation& confirmation,
                                   const Trial& trial) {
-    Observation seen = to_observation(spec.ranking(), trial);
+    Observation observation = to_observation(spec.ranking(), trial);
     for (const Confirmation::Finalist& one : confirmation.finalists) {
         if (one.trial != &trial || !confirmation.complete) {
             continue;
         }
         if (confirmation.has_winner && one.trial == confirmation.best) {
-            seen.loss = std::numeric_limits<double>::lowest(); // only the order counts
+            observation.loss =
+                std::numeric_limits<double>::lowest(); // Only the order of the losses matters.
         } else if (!one.rejection.empty()) {
-            seen.outcome = Outcome::failed;
+            observation.outcome = Outcome::failed;
         }
     }
-    return seen;
+    return observation;
 }
 
-/// Best first, with only the parameters that this study has.
+/// Returns the source study's trials, best first, with only the parameters that this study has.
 History transferable_history(const Spec& spec, const StudyRecord& source,
                              const std::vector<Trial>& trials) {
-    const Spec theirs = parse_spec(source.source);
-    if (std::ranges::none_of(theirs.space, [&](const Parameter& one) {
+    const Spec source_spec = parse_spec(source.source);
+    if (std::ranges::none_of(source_spec.space, [&](const Parameter& one) {
             return spec.parameter_locations.contains(one.name);
         })) {
         fail("the study '{}' has none of these parameters; it has {}", source.name,
-             join(parameter_names(theirs), ", "));
+             join(parameter_names(source_spec), ", "));
     }
-    const Confirmation confirmation = confirmation_state(theirs, trial_pointers(trials));
+    const Confirmation confirmation = confirmation_state(source_spec, trial_pointers(trials));
     History history;
     for (const Trial& trial : trials) {
-        if (Observation seen = confirmed_observation(theirs, confirmation, trial);
-            seen.outcome <= Outcome::failed) {
-            std::erase_if(seen.point.values, [&](const auto& entry) {
+        if (Observation observation = confirmed_observation(source_spec, confirmation, trial);
+            observation.outcome <= Outcome::failed) {
+            std::erase_if(observation.point.values, [&](const auto& entry) {
                 return !spec.parameter_locations.contains(entry.first);
             });
-            history.push_back(std::move(seen));
+            history.push_back(std::move(observation));
         }
     }
-    std::ranges::stable_sort(history, {},
-                             [](const auto& seen) { return std::pair(seen.outcome, seen.loss); });
+    std::ranges::stable_sort(history, {}, [](const auto& observation) {
+        return std::pair(observation.outcome, observation.loss);
+    });
     if (history.empty() || history[0].outcome != Outcome::complete) {
         fail("the study '{}' has no successful trial to learn from", source.name);
     }
@@ -83,14 +85,16 @@ Json copy_source_trials(const Spec& spec, const WarmStart& start, const std::str
     const History history = transferable_history(spec, source, store.trials(source.id));
     log_note(fmt::format("warm start from the {} trials of the study {} in {}", history.size(),
                          source.name, display_path(path)));
-    // Of a long study, half are its best and half are spread over the rest.
+    // For a long study, half of the copied trials are its best, and half are spread evenly over the
+    // rest.
     Json trials = Json::array();
     for (std::size_t k = 0; k < history.size();
          k += k < max_copied_trials / 2 ? 1 : (history.size() - 1) / (max_copied_trials / 2)) {
-        const Observation& seen = history[k];
+        const Observation& observation = history[k];
         trials.push(
-            Json::object({{"params", seen.point.to_stored()},
-                          {"loss", seen.outcome == Outcome::complete ? Json(seen.loss) : Json()}}));
+            Json::object({{"params", observation.point.to_stored()},
+                          {"loss", observation.outcome == Outcome::complete ? Json(observation.loss)
+                                                                            : Json()}}));
     }
     return trials;
 }
@@ -100,24 +104,25 @@ Json copy_source_trials(const Spec& spec, const WarmStart& start, const std::str
 Json copy_warm_start_trials(const Spec& spec, const std::string& name, const fs::path& database,
                             const Json& copied) {
     Json copies = Json::object();
-    Strings mistakes;
+    Strings errors;
     for (const WarmStart& start : spec.warm_start) {
-        // A study's name has no slash.
+        // The key is unambiguous, because a study's name has no slash.
         const std::string key = start.database_as_written + "/" + start.study;
         try {
             Json copy =
                 copied.has(key) ? copied[key] : copy_source_trials(spec, start, name, database);
             copies.member(key) = std::move(copy);
         } catch (const Error& error) {
-            // Advice on --db is about this study's own database.
+            // Advice about --db is dropped, because that flag names this study's database and not
+            // the source.
             const std::string why = error.what();
-            mistakes.push_back(
+            errors.push_back(
                 fmt::format("{}: warm_start: {}", start.location,
                             contains(why, " --db") ? why.substr(0, why.rfind("; ")) : why));
         }
     }
-    if (!mistakes.empty()) {
-        throw Error(join(mistakes, "\n"));
+    if (!errors.empty()) {
+        throw Error(join(errors, "\n"));
     }
     return copies;
 }

@@ -297,4 +297,4 @@ def test_a_study_with_no_trials_left_says_how_to_go_on(ztune):
     for high, hint in ((6, False), (12, True)):
         report = run_study(ztune, local_spec(
             "echo value: $X", trials=2, parameters={"x": {"type": "int", "low": 1, "high": high}}))
-        assert ("to go on, raise trials" in report["stderr"]) == hint
+        assert ("to continue, raise trials" in report["stderr"]) == hint

@@ -173,8 +173,8 @@ def test_zenithtunes_annotation_is_converted(ztune):
 
 
 @pytest.mark.parametrize("args, cause", [
-    ([], "init needs one thing"),
-    (["job", "--", "x"], "init needs one thing"),
+    ([], "init needs exactly one job"),
+    (["job", "--", "x"], "init needs exactly one job"),
     (["--", "A=1"], "no program"),
     (["--", "python 'x.py"], "the command: "),
     (["--log", "gone.log", "--", "x"], "gone.log"),

@@ -99,7 +99,7 @@ def test_new_constraints_and_enqueued_points_are_taken_by_a_study_that_goes_on(z
 
 def test_enqueued_points_beyond_the_budget_get_a_warning(ztune):
     spec = local_spec("echo value: $X", trials=2, enqueue=[{"x": 7}, {"x": 8}])
-    assert "no room for every point of enqueue" in run_study(ztune, spec)["stderr"]
+    assert "too small for every point of enqueue" in run_study(ztune, spec)["stderr"]
 
 
 @pytest.mark.parametrize("sampler", ["gp", "tpe"])
