@@ -22,28 +22,28 @@ std::string study_name(std::string_view source) {
     return join(split(name.substr(0, 63), "-"), "-");
 }
 
-void read_python_options(const fs::path& folder, JobSettings& survey) {
-    if (!survey.fully_resolved || !survey.file.ends_with(".py")) {
+void read_python_options(const fs::path& folder, JobSettings& job_settings) {
+    if (!job_settings.fully_resolved || !job_settings.file.ends_with(".py")) {
         return;
     }
     try {
-        const fs::path file = folder / survey.file;
+        const fs::path file = folder / job_settings.file;
         if (std::error_code ignored; fs::is_regular_file(file, ignored)) {
             add_python_options(decode_text_file(read_file(file, std::size_t{1} << 20U)),
-                               file.filename(), survey.settings);
+                               file.filename(), job_settings.settings);
         }
     } catch (const Error&) {
         return; // its command still shows what it is given
     }
 }
 
-DraftRule make_rule(const Setting& setting, Tunable knob, const Draft& draft) {
+DraftRule make_rule(const Setting& setting, Tunable tunable, const Draft& draft) {
     DraftRule rule;
     rule.target = setting.target;
     rule.key = setting.key;
     rule.parameter = draft.unique_parameter_name(setting.name());
     rule.value = "${{ " + rule.parameter + " }}";
-    rule.tunable = std::move(knob);
+    rule.tunable = std::move(tunable);
     rule.adds_setting = !setting.declared_in.empty();
     rule.remark = rule.adds_setting ? setting.declared_in + "'s own default" : "";
     return rule;
@@ -57,38 +57,38 @@ void add_tunable_rules(const std::vector<Setting>& settings, Draft& draft) {
             global_batch = parse_integer(setting.value).value_or(0);
         }
     }
-    std::vector<std::pair<const Setting*, Tunable>> knobs;
+    std::vector<std::pair<const Setting*, Tunable>> tunables;
     for (const Setting& setting : settings) {
         const bool taken = std::ranges::any_of(draft.rules, [&](const DraftRule& rule) {
             return rule.key == setting.key || has(setting.variables, rule.key);
         });
-        if (const auto knob = suggest_tunable(setting, global_batch); knob && !taken) {
-            knobs.emplace_back(&setting, *knob);
+        if (const auto tunable = suggest_tunable(setting, global_batch); tunable && !taken) {
+            tunables.emplace_back(&setting, *tunable);
         }
     }
-    std::ranges::stable_sort(knobs, std::greater(),
+    std::ranges::stable_sort(tunables, std::greater(),
                              [](const auto& one) { return one.second.priority; });
-    knobs.resize(std::min(knobs.size(), max_tunables));
-    for (const auto& [setting, knob] : knobs) {
-        draft.rules.push_back(make_rule(*setting, knob, draft));
+    tunables.resize(std::min(tunables.size(), max_tunables));
+    for (const auto& [setting, tunable] : tunables) {
+        draft.rules.push_back(make_rule(*setting, tunable, draft));
     }
 }
 
 /// A spec needs a parameter: the thread count if it can be had, else one that changes nothing.
-void add_fallback_parameter(const DraftValidator& prover, const std::string& own_threads,
+void add_fallback_parameter(const DraftValidator& validator, const std::string& current_threads,
                             Draft& draft) {
     const auto threads = std::ranges::find(draft.rules, threads_variable, &DraftRule::key);
     if (threads != draft.rules.end()) {
         threads->active = !threads->rejected;
     } else {
-        const Setting setting{PatchTarget::env, std::string(threads_variable), own_threads};
+        const Setting setting{PatchTarget::env, std::string(threads_variable), current_threads};
         const Tunable unset{"{type: categorical, choices: [null, 1, 2, 4, 8], default: null}"};
         DraftRule rule = make_rule(setting, suggest_tunable(setting).value_or(unset), draft);
         rule.active = true;
         rule.adds_setting = suggest_tunable(setting).has_value();
         rule.remark = rule.adds_setting ? "" : "null leaves it unset";
         draft.rules.push_back(rule);
-        prover.reject_invalid_rules(draft);
+        validator.reject_invalid_rules(draft);
     }
     if (draft.first_tuned() == nullptr) {
         DraftRule rule = make_rule({PatchTarget::env, "ZTUNE_RUN", ""},
@@ -103,46 +103,46 @@ void add_fallback_parameter(const DraftValidator& prover, const std::string& own
         draft.first_tuned()->parameter));
 }
 
-void use_annotation_objective(const ObjectiveCandidate& annotations,
+void use_annotation_objective(const ObjectiveCandidate& annotated,
                               const std::vector<LogSource>& logs, Draft& draft) {
-    std::vector<ObjectiveCandidate> own{annotations};
-    read_candidate_values(own, logs);
+    std::vector<ObjectiveCandidate> candidates{annotated};
+    read_candidate_values(candidates, logs);
     draft.other_objectives.insert(draft.other_objectives.begin(), draft.objective);
-    draft.objective = own[0];
+    draft.objective = candidates[0];
     std::erase_if(draft.other_objectives, [&](const ObjectiveCandidate& one) {
-        return one.uncertain || (one.value && one.value == own[0].value &&
-                                 one.reading_count == own[0].reading_count);
+        return one.uncertain || (one.value && one.value == candidates[0].value &&
+                                 one.reading_count == candidates[0].reading_count);
     });
     if (!logs.empty() && !draft.objective.value) {
         draft.warnings.emplace_back("the annotation's regex reads nothing in the log");
     }
 }
 
-void note_program(const JobSettings& survey, bool local, Draft& draft) {
-    if (survey.file.empty()) {
+void note_program(const JobSettings& job_settings, bool local, Draft& draft) {
+    if (job_settings.file.empty()) {
         draft.notes.emplace_back("The job shows no program whose options could be edited.");
     }
-    if (survey.runs_script) {
-        draft.notes.push_back(
-            fmt::format("Options inside {} cannot be edited from here{}.", base_name(survey.file),
-                        local ? "; for those, use 'ztune init " + survey.file + "'" : ""));
+    if (job_settings.runs_script) {
+        draft.notes.push_back(fmt::format(
+            "Options inside {} cannot be edited from here{}.", base_name(job_settings.file),
+            local ? "; for those, use 'ztune init " + job_settings.file + "'" : ""));
     }
-    if (survey.is_server_only) {
+    if (job_settings.is_server_only) {
         draft.warnings.emplace_back("the program is a server, so no trial would end; start it in "
                                     "the background, and a benchmark after it");
     }
 }
 
 /// Says what `run` will change by itself. Throws the `Error` with which `run` would refuse the job.
-void note_isolation(const InspectedJob& subject, const DraftValidator& prover, Draft& draft) {
-    const Platform& platform = *subject.spec.platform;
-    InputCache inputs(platform.input_location(subject.base));
-    isolation::JobHost site = platform.job_host(prover.job(), "RUN", inputs);
-    site.read_file = site.has_local_files ? site.read_file : nullptr;
-    isolation::JobParts job{prover.slots(), {}};
+void note_isolation(const InspectedJob& inspected, const DraftValidator& validator, Draft& draft) {
+    const Platform& platform = *inspected.spec.platform;
+    InputCache inputs(platform.input_location(inspected.base));
+    isolation::JobHost host = platform.job_host(validator.job(), "RUN", inputs);
+    host.read_file = host.has_local_files ? host.read_file : nullptr;
+    isolation::JobParts job{validator.processes(), {}};
     Strings names;
     for (const auto& change :
-         isolation::isolate({&site, &subject.spec.shared, "RUN", {}}, job).changes) {
+         isolation::isolate({&host, &inspected.spec.shared, "RUN", {}}, job).changes) {
         if (!has(names, change.name) && !is_secret("", change.name)) {
             names.push_back(change.name);
         }
@@ -153,18 +153,18 @@ void note_isolation(const InspectedJob& subject, const DraftValidator& prover, D
     }
 }
 
-void note_log(const InspectedJob& subject, bool has_log, Draft& draft) {
-    const bool live = !subject.base.templated;
+void note_log(const InspectedJob& inspected, bool has_log, Draft& draft) {
+    const bool live = !inspected.base.templated;
     if (!draft.objective.pattern.regex.empty()) {
-        if (live && !subject.source.logs.empty() && !subject.source.succeeded) {
+        if (live && !inspected.source.logs.empty() && !inspected.source.succeeded) {
             draft.notes.emplace_back("The job has not run to its end, so its log may lack the "
                                      "number that matters.");
         }
     } else if (!has_log) {
         draft.notes.push_back(fmt::format(
             "With no log{}, the objective is the run time. 'ztune init --log FILE' finds others.",
-            live && !subject.source.no_logs_reason.empty()
-                ? " (" + subject.source.no_logs_reason + ")"
+            live && !inspected.source.no_logs_reason.empty()
+                ? " (" + inspected.source.no_logs_reason + ")"
                 : ""));
     } else {
         draft.notes.emplace_back("The log has no number that the parameters clearly bear on, so "
@@ -193,58 +193,59 @@ std::string Draft::unique_parameter_name(std::string_view setting) const {
     if (is_free(last)) {
         return last;
     }
-    const std::string whole = usable(join(split_name(setting), "_"));
-    std::string numbered = whole;
+    const std::string full_name = usable(join(split_name(setting), "_"));
+    std::string numbered = full_name;
     for (int number = 2; !is_free(numbered); ++number) {
-        numbered = fmt::format("{}_{}", whole, number);
+        numbered = fmt::format("{}_{}", full_name, number);
     }
     return numbered;
 }
 
-Draft draft_spec(const InspectedJob& subject, const std::vector<LogSource>& logs,
-                 const InitRequest& surroundings) {
-    const DraftValidator prover(subject, surroundings.spec_folder);
-    JobSettings survey = find_job_settings(prover.slots());
-    const bool local = subject.spec.traits.runs_on_this_machine;
+Draft draft_spec(const InspectedJob& inspected, const std::vector<LogSource>& logs,
+                 const InitRequest& request) {
+    const DraftValidator validator(inspected, request.spec_folder);
+    JobSettings job_settings = find_job_settings(validator.processes());
+    const bool local = inspected.spec.traits.runs_on_this_machine;
     if (local) {
-        read_python_options(surroundings.folder, survey);
+        read_python_options(request.folder, job_settings);
     }
-    for (const Json fields = subject.spec.platform->hyperparameters(subject.base.job);
+    for (const Json fields = inspected.spec.platform->hyperparameters(inspected.base.job);
          const auto& [pointer, field] : fields.members()) {
-        survey.settings.push_back(
+        job_settings.settings.push_back(
             {PatchTarget::field, pointer, field.at("/1").text(), {}, field.at("/0").text()});
     }
     Draft draft;
-    draft.name = study_name(subject.name.empty() ? base_name(survey.file) : subject.name);
-    draft.notes = subject.notes;
-    draft.warnings = subject.warnings;
-    draft.job = subject.job_section;
-    draft.program = survey.program;
-    note_program(survey, local, draft);
-    const bool has_objective = convert_annotation(subject.source.job, survey.settings, draft);
-    add_tunable_rules(survey.settings, draft);
-    prover.reject_invalid_rules(draft);
+    draft.name = study_name(inspected.name.empty() ? base_name(job_settings.file) : inspected.name);
+    draft.notes = inspected.notes;
+    draft.warnings = inspected.warnings;
+    draft.job = inspected.job_section;
+    draft.program = job_settings.program;
+    note_program(job_settings, local, draft);
+    const bool has_objective =
+        convert_annotation(inspected.source.job, job_settings.settings, draft);
+    add_tunable_rules(job_settings.settings, draft);
+    validator.reject_invalid_rules(draft);
 
-    const ObjectiveCandidates proposals = propose_objectives(logs);
-    const ObjectiveCandidate annotations = draft.objective;
-    select_objective_and_rules(survey.settings, proposals, draft);
+    const ObjectiveCandidates candidates = propose_objectives(logs);
+    const ObjectiveCandidate annotated = draft.objective;
+    select_objective_and_rules(job_settings.settings, candidates, draft);
     if (has_objective) {
-        use_annotation_objective(annotations, logs, draft);
+        use_annotation_objective(annotated, logs, draft);
     }
     if (draft.first_tuned() == nullptr) {
-        const auto own = surroundings.environment.find(std::string(threads_variable));
+        const auto threads = request.environment.find(std::string(threads_variable));
         add_fallback_parameter(
-            prover, local && own != surroundings.environment.end() ? own->second : "", draft);
+            validator, local && threads != request.environment.end() ? threads->second : "", draft);
     }
     try {
-        check_for_lost_output(prover.slots(), !draft.objective.pattern.regex.empty());
-        note_isolation(subject, prover, draft);
-    } catch (const Error& refusal) {
-        const std::string warning = join(split(refusal.what(), " \n"), " ");
+        check_for_lost_output(validator.processes(), !draft.objective.pattern.regex.empty());
+        note_isolation(inspected, validator, draft);
+    } catch (const Error& error) {
+        const std::string warning = join(split(error.what(), " \n"), " ");
         draft.warnings.push_back(mask_script(warning));
     }
-    note_log(subject, !logs.empty(), draft);
-    prover.validate(draft);
+    note_log(inspected, !logs.empty(), draft);
+    validator.validate(draft);
     return draft;
 }
 

@@ -44,8 +44,8 @@ struct Draft {
 };
 
 /// `logs` are in rank order. Throws `Error` where no spec can run the job.
-Draft draft_spec(const InspectedJob& subject, const std::vector<LogSource>& logs,
-                 const InitRequest& surroundings);
+Draft draft_spec(const InspectedJob& inspected, const std::vector<LogSource>& logs,
+                 const InitRequest& request);
 
 /// Returns the draft as the YAML text of a spec.
 std::string format_draft(const Draft& draft);
@@ -60,7 +60,7 @@ bool convert_annotation(const Json& job, const std::vector<Setting>& settings, D
 /// Selects the likeliest objective that a valid rule affects, or else the job's run time, and
 /// activates the rules that affect it. If the draft already tunes a parameter, no rule is
 /// activated.
-void select_objective_and_rules(const std::vector<Setting>& settings, ObjectiveCandidates proposals,
-                                Draft& draft);
+void select_objective_and_rules(const std::vector<Setting>& settings,
+                                ObjectiveCandidates candidates, Draft& draft);
 
 } // namespace ztune::init

@@ -19,9 +19,9 @@ Point default_point(const Spec& spec) {
 
 } // namespace
 
-DraftValidator::DraftValidator(const InspectedJob& subject, std::filesystem::path spec_folder)
-    : templated_(subject.base.templated), spec_folder_(std::move(spec_folder)),
-      template_(subject.spec.platform->make_job_template(subject.spec, subject.base)) {
+DraftValidator::DraftValidator(const InspectedJob& inspected, std::filesystem::path spec_folder)
+    : templated_(inspected.base.templated), spec_folder_(std::move(spec_folder)),
+      template_(inspected.spec.platform->make_job_template(inspected.spec, inspected.base)) {
     for (const std::string& name : templated_ ? template_names(template_.job) : Strings{}) {
         if (baseline_scope({}).find(name) == nullptr) {
             fail("the job has a template that uses '{0}', and so no value to start from; put a "
@@ -29,14 +29,14 @@ DraftValidator::DraftValidator(const InspectedJob& subject, std::filesystem::pat
                  name);
         }
     }
-    slots_ = slots_at(subject.spec, {});
+    processes_ = processes_at(inspected.spec, {});
 }
 
 Spec DraftValidator::parse(const Draft& draft) const {
     return parse_spec({spec_folder_ / "spec.yaml", format_draft(draft)});
 }
 
-std::vector<ProcessSpec> DraftValidator::slots_at(const Spec& spec, const Point& point) const {
+std::vector<ProcessSpec> DraftValidator::processes_at(const Spec& spec, const Point& point) const {
     // A local job is what the spec's own text says.
     const Json job =
         spec.traits.job_is_in_spec ? spec.platform->load_base_job().job : template_.job;
@@ -52,11 +52,13 @@ bool DraftValidator::preserves_base_job(const Draft& draft, const Spec& spec) co
         }
     }
     // What an annotation asks for is the job's own wish, whatever it changes.
-    Spec own = spec;
-    own.patch.fields = Json::object();
-    std::erase_if(own.patch.env, [&](const auto& rule) { return has(added, rule.first); });
-    const JobFingerprint before = fingerprint_job(slots_, added);
-    const JobFingerprint after = fingerprint_job(slots_at(own, default_point(spec)), added);
+    Spec without_additions = spec;
+    without_additions.patch.fields = Json::object();
+    std::erase_if(without_additions.patch.env,
+                  [&](const auto& rule) { return has(added, rule.first); });
+    const JobFingerprint before = fingerprint_job(processes_, added);
+    const JobFingerprint after =
+        fingerprint_job(processes_at(without_additions, default_point(spec)), added);
     return before.commands == after.commands && before.variables == after.variables &&
            std::ranges::includes(after.idle_variables, before.idle_variables);
 }
@@ -66,7 +68,7 @@ std::string DraftValidator::last_rule_problem(const Draft& draft) const {
     try {
         const Spec spec = parse(draft);
         Point point = default_point(spec);
-        const JobFingerprint first = fingerprint_job(slots_at(spec, point), {});
+        const JobFingerprint first = fingerprint_job(processes_at(spec, point), {});
         if (!preserves_base_job(draft, spec)) {
             return "the job does not give it this one value everywhere";
         }
@@ -76,7 +78,7 @@ std::string DraftValidator::last_rule_problem(const Draft& draft) const {
             return "";
         }
         point.set(last.name, last.from_unit(last.from_unit(1) == *point.find(last.name) ? 0 : 1));
-        return fingerprint_job(slots_at(spec, point), {}) == first
+        return fingerprint_job(processes_at(spec, point), {}) == first
                    ? "it would not reach the program"
                    : "";
     } catch (const Error&) {
@@ -101,11 +103,11 @@ void DraftValidator::reject_invalid_rules(Draft& draft) const {
             continue;
         }
         tried.rules.emplace_back(rule).active = true;
-        if (const std::string flaw = last_rule_problem(tried); !flaw.empty()) {
+        if (const std::string problem = last_rule_problem(tried); !problem.empty()) {
             tried.rules.pop_back();
             rule.active = false;
             rule.rejected = true;
-            rule.remark = flaw;
+            rule.remark = problem;
         }
     }
 }

@@ -8,10 +8,10 @@ namespace ztune::init {
 class DraftValidator {
 public:
     /// Throws `Error` if no trial can be made of the job.
-    DraftValidator(const InspectedJob& subject, std::filesystem::path spec_folder);
+    DraftValidator(const InspectedJob& inspected, std::filesystem::path spec_folder);
 
     /// The job's, with its templates filled in.
-    [[nodiscard]] const std::vector<ProcessSpec>& slots() const { return slots_; }
+    [[nodiscard]] const std::vector<ProcessSpec>& processes() const { return processes_; }
     [[nodiscard]] const Json& job() const { return template_.job; }
 
     /// Marks the rules `unfit` that cannot be placed beside those before them, that change trial 0,
@@ -22,7 +22,7 @@ public:
 
 private:
     [[nodiscard]] Spec parse(const Draft& draft) const;
-    [[nodiscard]] std::vector<ProcessSpec> slots_at(const Spec& spec, const Point& point) const;
+    [[nodiscard]] std::vector<ProcessSpec> processes_at(const Spec& spec, const Point& point) const;
     [[nodiscard]] bool preserves_base_job(const Draft& draft, const Spec& spec) const;
     /// Why its last rule is unfit, or empty.
     [[nodiscard]] std::string last_rule_problem(const Draft& draft) const;
@@ -30,7 +30,7 @@ private:
     bool templated_;
     std::filesystem::path spec_folder_;
     JobTemplate template_;
-    std::vector<ProcessSpec> slots_;
+    std::vector<ProcessSpec> processes_;
 };
 
 } // namespace ztune::init

@@ -34,14 +34,14 @@ std::vector<DraftRule> active_first(std::vector<DraftRule> rules) {
 
 std::string parameters_section(const Draft& draft) {
     std::string text = "parameters:  # trial 0 runs the defaults, which are the job's own values\n";
-    bool told = false;
+    bool has_hint = false;
     for (const DraftRule& rule : active_first(draft.rules)) {
         if (rule.parameter.empty()) {
             continue;
         }
-        if (!rule.active && !told) {
+        if (!rule.active && !has_hint) {
             text += "  # To tune one of these too, uncomment it here and under patch:\n";
-            told = true;
+            has_hint = true;
         }
         text += yaml_line(2, rule.active, rule.parameter + ": " + rule.tunable.range, rule.remark);
     }
@@ -49,11 +49,11 @@ std::string parameters_section(const Draft& draft) {
 }
 
 /// Its heading is active even if no rule is, so that one line is enough to uncomment.
-std::string rules_section(const Draft& draft, PatchTarget place, std::size_t indent,
+std::string rules_section(const Draft& draft, PatchTarget target, std::size_t indent,
                           const std::string& heading) {
     std::string text;
     for (const DraftRule& rule : active_first(draft.rules)) {
-        if (rule.target == place) {
+        if (rule.target == target) {
             text += yaml_line(indent + 2, rule.active, yaml_string(rule.key) + ": " + rule.value,
                               rule.parameter.empty() ? rule.remark : "");
         }
@@ -72,35 +72,35 @@ std::string patch_section(const Draft& draft) {
            (command.empty() ? "" : "  command:\n" + command);
 }
 
-Strings objective_entries(const ObjectiveCandidate& proposal) {
-    const MetricPattern& reading = proposal.pattern;
-    Strings entries{reading.regex.empty() ? "source: duration"
-                                          : "regex: " + yaml_string(reading.regex)};
-    if (reading.multiline) {
+Strings objective_entries(const ObjectiveCandidate& candidate) {
+    const MetricPattern& pattern = candidate.pattern;
+    Strings entries{pattern.regex.empty() ? "source: duration"
+                                          : "regex: " + yaml_string(pattern.regex)};
+    if (pattern.multiline) {
         entries.emplace_back("multiline: true");
     }
-    if (reading.aggregation != Aggregation::last) {
-        entries.push_back("take: " + aggregation_name(reading));
+    if (pattern.aggregation != Aggregation::last) {
+        entries.push_back("take: " + aggregation_name(pattern));
     }
-    if (reading.skip > 0) {
-        entries.push_back(fmt::format("skip: {}", reading.skip));
+    if (pattern.skip > 0) {
+        entries.push_back(fmt::format("skip: {}", pattern.skip));
     }
-    if (!proposal.expression.empty()) {
-        entries.push_back("value: " + proposal.expression);
+    if (!candidate.expression.empty()) {
+        entries.push_back("value: " + candidate.expression);
     }
-    entries.push_back(fmt::format("direction: {}", name_of(proposal.direction)));
+    entries.push_back(fmt::format("direction: {}", name_of(candidate.direction)));
     return entries;
 }
 
-std::string objective_remark(const ObjectiveCandidate& proposal) {
-    if (!proposal.value) {
-        return proposal.pattern.regex.empty() ? "the job's run time" : "";
+std::string objective_remark(const ObjectiveCandidate& candidate) {
+    if (!candidate.value) {
+        return candidate.pattern.regex.empty() ? "the job's run time" : "";
     }
-    const std::int64_t kept = proposal.reading_count - proposal.pattern.skip;
-    const bool unknown = proposal.kind == ObjectiveCandidate::Kind::unknown && proposal.uncertain;
+    const std::int64_t kept = candidate.reading_count - candidate.pattern.skip;
+    const bool unknown = candidate.kind == ObjectiveCandidate::Kind::unknown && candidate.uncertain;
     return fmt::format(
-        "reads {}{}{}", round_to_digits(*proposal.value, 10),
-        kept > 1 ? fmt::format(", the {} of {}", aggregation_name(proposal.pattern), kept) : "",
+        "reads {}{}{}", round_to_digits(*candidate.value, 10),
+        kept > 1 ? fmt::format(", the {} of {}", aggregation_name(candidate.pattern), kept) : "",
         unknown ? "; check the direction" : "");
 }
 

@@ -20,9 +20,9 @@ using shell::Trace;
 
 constexpr std::size_t max_settings = 2000;
 
-Trace try_trace(const ProcessSpec& slot) {
+Trace try_trace(const ProcessSpec& process) {
     try {
-        return shell::trace_process(slot);
+        return shell::trace_process(process);
     } catch (const Error&) {
         return {};
     }
@@ -36,10 +36,10 @@ bool has_unknown_text(std::string_view text) {
     return text.find(shell::unknown_text) != std::string_view::npos;
 }
 
-std::string_view source_text(const shell::SourceRange& place) {
-    return place.source == nullptr
+std::string_view source_text(const shell::SourceRange& range) {
+    return range.source == nullptr
                ? ""
-               : std::string_view(place.source->text).substr(place.begin, place.end - place.begin);
+               : std::string_view(range.source->text).substr(range.begin, range.end - range.begin);
 }
 
 Strings source_variables(const Field& field) {
@@ -53,7 +53,8 @@ Strings source_variables(const Field& field) {
 }
 
 /// An option with several numbers is passed over.
-void add_options(std::span<const Field> fields, PatchTarget place, std::vector<Setting>& settings) {
+void add_options(std::span<const Field> fields, PatchTarget target,
+                 std::vector<Setting>& settings) {
     const auto is_number = [&](std::size_t at) {
         return at < fields.size() && parse_decimal(fields[at].text);
     };
@@ -61,15 +62,15 @@ void add_options(std::span<const Field> fields, PatchTarget place, std::vector<S
         const std::string& word = fields[at].text;
         const bool dashed = shell::is_option(word);
         const std::size_t equals = word.find('=');
-        if (equals != std::string::npos && (dashed || place == PatchTarget::option)) {
+        if (equals != std::string::npos && (dashed || target == PatchTarget::option)) {
             const std::size_t start = word.find_first_not_of('+');
-            settings.push_back({place, word.substr(start, equals - start), word.substr(equals + 1),
+            settings.push_back({target, word.substr(start, equals - start), word.substr(equals + 1),
                                 source_variables(fields[at])});
         } else if (dashed && (at + 1 == fields.size() || shell::is_option(fields[at + 1].text))) {
-            settings.push_back({place, word, ""});
+            settings.push_back({target, word, ""});
         } else if (dashed && !(is_number(at + 1) && is_number(at + 2))) {
             settings.push_back(
-                {place, word, fields[at + 1].text, source_variables(fields[at + 1])});
+                {target, word, fields[at + 1].text, source_variables(fields[at + 1])});
         }
     }
 }
@@ -88,9 +89,9 @@ std::vector<Setting> find_options(const Trace& trace, const Invocation& command)
         if (&one != &command && !(one.starts_shell && command.id.starts_with(one.id + "/"))) {
             continue;
         }
-        for (const shell::Prefix& stage : one.layout.prefixes) {
-            if (stage.launcher) {
-                add_options(std::span(one.fields).subspan(stage.begin, stage.end - stage.begin),
+        for (const shell::Prefix& prefix : one.layout.prefixes) {
+            if (prefix.launcher) {
+                add_options(std::span(one.fields).subspan(prefix.begin, prefix.end - prefix.begin),
                             PatchTarget::launcher, settings);
             }
         }
@@ -102,20 +103,20 @@ std::vector<Setting> find_options(const Trace& trace, const Invocation& command)
 /// and else the last.
 const Invocation* main_command(const Trace& trace) {
     const Invocation* best = nullptr;
-    std::tuple<bool, ProgramKind, std::ptrdiff_t, bool> best_merit;
+    std::tuple<bool, ProgramKind, std::ptrdiff_t, bool> best_score;
     for (const Invocation& command : trace.invocations) {
         if (!is_program(command)) {
             continue;
         }
-        const auto knobs =
+        const auto tunables =
             std::ranges::count_if(program_options(command), [](const Setting& option) {
                 return suggest_tunable(option).value_or(Tunable{}).priority == Priority::high;
             });
-        const std::tuple merit{!command.in_substitution, command.layout.kind, knobs,
+        const std::tuple score{!command.in_substitution, command.layout.kind, tunables,
                                contains(command.fields[command.layout.program].text, "train")};
-        if (best == nullptr || merit >= best_merit) {
+        if (best == nullptr || score >= best_score) {
             best = &command;
-            best_merit = merit;
+            best_score = score;
         }
     }
     return best;
@@ -141,11 +142,11 @@ struct EnvVariable {
 };
 
 /// A trace keeps no assignment's value, so a script of just the assignments is made to show them.
-void add_assigned_variables(const ProcessSpec& slot, const Trace& trace,
+void add_assigned_variables(const ProcessSpec& process, const Trace& trace,
                             std::vector<EnvVariable>& variables) {
     ProcessSpec probe;
     probe.is_script = true;
-    probe.env = slot.env;
+    probe.env = process.env;
     std::string& script = probe.command.emplace_back();
     for (std::size_t i = 0; i < std::min(trace.assignments.size(), max_settings); ++i) {
         const shell::Assignment& one = trace.assignments[i];
@@ -164,14 +165,14 @@ void add_assigned_variables(const ProcessSpec& slot, const Trace& trace,
     }
 }
 
-std::vector<EnvVariable> find_variables(const ProcessSpec& slot, const Trace& trace) {
+std::vector<EnvVariable> find_variables(const ProcessSpec& process, const Trace& trace) {
     std::vector<EnvVariable> variables;
-    for (const ProcessSpec::EnvVar& one : slot.env) {
+    for (const ProcessSpec::EnvVar& one : process.env) {
         if (!one.removed) {
             variables.push_back({one.name, one.text.value_or(std::string(1, shell::unknown_text))});
         }
     }
-    add_assigned_variables(slot, trace, variables);
+    add_assigned_variables(process, trace, variables);
     // As in `env NAME=1` and `mpirun -x NAME=1`.
     for (const Invocation& command : trace.invocations) {
         for (const Field& field : std::span(command.fields).first(command.layout.program)) {
@@ -195,13 +196,13 @@ std::string program_words(const Invocation& command) {
     return subcommand ? name + " " + command.fields[at + 1].text : name;
 }
 
-void describe_program(const Trace& trace, const Invocation& main, JobSettings& survey) {
+void describe_program(const Trace& trace, const Invocation& main, JobSettings& job_settings) {
     const std::string& file = main.fields[main.layout.program].text;
-    survey.file = has_unknown_text(base_name(file)) ? "" : file;
-    survey.runs_script = main.layout.runs == shell::CommandLayout::Runs::script_file;
-    survey.is_server_only = program_words(main) == "vllm serve" || file.ends_with(".api_server") ||
-                            file.ends_with(".launch_server");
-    survey.fully_resolved = std::ranges::none_of(
+    job_settings.file = has_unknown_text(base_name(file)) ? "" : file;
+    job_settings.runs_script = main.layout.runs == shell::CommandLayout::Runs::script_file;
+    job_settings.is_server_only = program_words(main) == "vllm serve" ||
+                                  file.ends_with(".api_server") || file.ends_with(".launch_server");
+    job_settings.fully_resolved = std::ranges::none_of(
         std::span(main.fields).subspan(main.layout.program), has_unknown_text, &Field::text);
     for (const Invocation& other : trace.invocations) {
         const std::string& name = other.fields[0].text;
@@ -209,18 +210,19 @@ void describe_program(const Trace& trace, const Invocation& main, JobSettings& s
             in_word_list(name, "echo printf tee ls test [")) {
             continue;
         }
-        survey.fully_resolved = survey.fully_resolved && !in_word_list(name, "cd pushd");
-        survey.is_server_only = survey.is_server_only && !is_program(other);
+        job_settings.fully_resolved =
+            job_settings.fully_resolved && !in_word_list(name, "cd pushd");
+        job_settings.is_server_only = job_settings.is_server_only && !is_program(other);
         if (is_program(other) && !other.in_substitution && other.layout.kind >= main.layout.kind) {
-            survey.program = program_words(main);
+            job_settings.program = program_words(main);
         }
     }
 }
 
 /// Notes Kubernetes' `$(NAME)` behind an option. Where the script computes with the variable behind
-/// an option, that is tuned in its place, so that what is computed follows.
-void link_options_to_variables(const ProcessSpec& slot, std::vector<Setting>& settings) {
-    const std::string text = valid_utf8(join(slot.command, " ") + " " + join(slot.args, " "));
+/// an option, that is tuned in its target, so that what is computed follows.
+void link_options_to_variables(const ProcessSpec& process, std::vector<Setting>& settings) {
+    const std::string text = valid_utf8(join(process.command, " ") + " " + join(process.args, " "));
     for (Setting& option : settings) {
         if (option.target != PatchTarget::option || !suggest_tunable(option)) {
             continue;
@@ -273,26 +275,26 @@ Strings normalized_words(const Invocation& command, const Strings& ignored) {
 
 } // namespace
 
-JobSettings find_job_settings(const std::vector<ProcessSpec>& slots) {
-    JobSettings survey;
+JobSettings find_job_settings(const std::vector<ProcessSpec>& processes) {
+    JobSettings job_settings;
     std::vector<Setting> found;
-    for (const ProcessSpec& slot : slots) {
-        if (!slot.is_main) {
+    for (const ProcessSpec& process : processes) {
+        if (!process.is_main) {
             continue;
         }
-        const Trace trace = try_trace(slot);
+        const Trace trace = try_trace(process);
         const Invocation* const main = main_command(trace);
-        if (main != nullptr && survey.file.empty()) {
-            describe_program(trace, *main, survey);
+        if (main != nullptr && job_settings.file.empty()) {
+            describe_program(trace, *main, job_settings);
             std::ranges::move(find_options(trace, *main), std::back_inserter(found));
         }
-        for (const auto& [name, value, only_for] : find_variables(slot, trace)) {
+        for (const auto& [name, value, only_for] : find_variables(process, trace)) {
             if (only_for == nullptr || only_for->starts_shell ||
                 (main != nullptr && only_for->id == main->id)) {
                 found.push_back({PatchTarget::env, name, value});
             }
         }
-        link_options_to_variables(slot, found);
+        link_options_to_variables(process, found);
     }
     // A variable that fills an option is tuned there.
     std::set<std::string> seen;
@@ -305,24 +307,24 @@ JobSettings find_job_settings(const std::vector<ProcessSpec>& slots) {
     for (Setting& setting : found) {
         const bool fills = setting.target == PatchTarget::env && seen.contains(setting.key);
         if (!fills && keys.insert(setting.key).second) {
-            survey.settings.push_back(std::move(setting));
+            job_settings.settings.push_back(std::move(setting));
         }
     }
-    return survey;
+    return job_settings;
 }
 
-JobFingerprint fingerprint_job(const std::vector<ProcessSpec>& slots, const Strings& ignored) {
-    JobFingerprint outline;
-    for (const ProcessSpec& slot : slots) {
-        const Trace trace = try_trace(slot);
+JobFingerprint fingerprint_job(const std::vector<ProcessSpec>& processes, const Strings& ignored) {
+    JobFingerprint fingerprint;
+    for (const ProcessSpec& process : processes) {
+        const Trace trace = try_trace(process);
         for (const Invocation& command : trace.invocations) {
             if (is_program(command)) {
-                outline.commands.emplace(slot.label, normalized_words(command, ignored));
+                fingerprint.commands.emplace(process.label, normalized_words(command, ignored));
             }
         }
         const bool idle =
             !trace.invocations.empty() && std::ranges::none_of(trace.invocations, is_program);
-        for (const EnvVariable& variable : find_variables(slot, trace)) {
+        for (const EnvVariable& variable : find_variables(process, trace)) {
             // One that holds options shows in the commands.
             const bool options =
                 contains_any(variable.value, " \t\n") || shell::is_option(variable.value);
@@ -330,12 +332,12 @@ JobFingerprint fingerprint_job(const std::vector<ProcessSpec>& slots, const Stri
             const bool alias = variable.name.starts_with("APPTAINERENV_") ||
                                variable.name.starts_with("SINGULARITYENV_");
             if (!options && !alias && !has(ignored, variable.name)) {
-                (idle ? outline.idle_variables : outline.variables)
-                    .insert(normalize_number(slot.label + variable.name + "=" + variable.value));
+                (idle ? fingerprint.idle_variables : fingerprint.variables)
+                    .insert(normalize_number(process.label + variable.name + "=" + variable.value));
             }
         }
     }
-    return outline;
+    return fingerprint;
 }
 
 } // namespace ztune::init

@@ -45,7 +45,7 @@ struct JobSettings {
 };
 
 /// Passes over a slot whose script cannot be followed.
-JobSettings find_job_settings(const std::vector<ProcessSpec>& slots);
+JobSettings find_job_settings(const std::vector<ProcessSpec>& processes);
 
 /// Reads the `add_argument` and `click.option` calls in a Python program. Gives the short options
 /// in `settings` their long names, and adds the numeric defaults of the options that the job does
@@ -65,6 +65,6 @@ struct JobFingerprint {
 };
 
 /// Leaves out the options and variables that are `ignored`.
-JobFingerprint fingerprint_job(const std::vector<ProcessSpec>& slots, const Strings& ignored);
+JobFingerprint fingerprint_job(const std::vector<ProcessSpec>& processes, const Strings& ignored);
 
 } // namespace ztune::init

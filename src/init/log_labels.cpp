@@ -232,8 +232,8 @@ private:
             (labels_.size() == max_labels && !index_by_key_.contains(key))) {
             return;
         }
-        const auto [place, is_new] = index_by_key_.try_emplace(key, labels_.size());
-        LogLabel& label = is_new ? labels_.emplace_back(seen) : labels_[place->second];
+        const auto [entry, is_new] = index_by_key_.try_emplace(key, labels_.size());
+        LogLabel& label = is_new ? labels_.emplace_back(seen) : labels_[entry->second];
         if (label.separators.size() < 3 && !has(label.separators, seen.separators[0])) {
             label.separators.push_back(seen.separators[0]);
         }

@@ -170,9 +170,9 @@ std::string sample_log(const LogSource& log) {
     std::string tail;
     bool cut = false;
     log([&](std::string_view piece) {
-        const std::size_t room = std::min(sample_size - head.size(), piece.size());
-        head += piece.substr(0, room);
-        tail += piece.substr(room);
+        const std::size_t fitting = std::min(sample_size - head.size(), piece.size());
+        head += piece.substr(0, fitting);
+        tail += piece.substr(fitting);
         if (tail.size() > 2 * sample_size) {
             tail.erase(0, tail.size() - sample_size);
             cut = true;
@@ -185,39 +185,39 @@ std::string sample_log(const LogSource& log) {
         tail.erase(0, line_end < tail.size() / 2 ? line_end : tail.find(' '));
     }
     head += tail + "\n";
-    AnsiStripper cleaner;
-    return std::string(cleaner.strip(head));
+    AnsiStripper stripper;
+    return std::string(stripper.strip(head));
 }
 
 /// A speed is the median after a warm-up, which is short since a larger batch may print less.
 MetricPattern make_metric_pattern(const LogLabel& label, const std::vector<LogLabel>& all,
                                   Kind kind) {
-    MetricPattern reading{label_regex(label, all)};
+    MetricPattern pattern{label_regex(label, all)};
     if ((kind == Kind::speed || kind == Kind::step_speed) && label.count > 2) {
-        reading.aggregation = Aggregation::median;
-        reading.skip = static_cast<std::int64_t>(std::min<std::size_t>((label.count + 12) / 20, 5));
+        pattern.aggregation = Aggregation::median;
+        pattern.skip = static_cast<std::int64_t>(std::min<std::size_t>((label.count + 12) / 20, 5));
     }
-    return reading;
+    return pattern;
 }
 
 /// The first of each tier, and seconds while there is room. Doubtful ones only fill a short list.
 std::vector<ObjectiveCandidate>
 shortlist(const std::vector<std::pair<Tier, ObjectiveCandidate>>& ranked) {
     std::map<Tier, std::size_t> taken;
-    for (const auto& [tier, proposal] : ranked) {
-        taken.emplace(proposal.uncertain ? ranked[0].first : tier, 0);
+    for (const auto& [tier, candidate] : ranked) {
+        taken.emplace(candidate.uncertain ? ranked[0].first : tier, 0);
     }
     std::size_t spare = max_candidates - std::min(taken.size(), max_candidates);
     std::vector<ObjectiveCandidate> list;
     std::set<std::string> regexes;
-    for (const auto& [tier, proposal] : ranked) {
-        if (!regexes.insert(proposal.pattern.regex).second) {
+    for (const auto& [tier, candidate] : ranked) {
+        if (!regexes.insert(candidate.pattern.regex).second) {
             continue;
         }
-        const std::size_t place = proposal.uncertain ? 0 : taken[tier]++;
-        if (proposal.uncertain ? list.size() < 3 : place == 0 || (place == 1 && spare > 0)) {
-            list.push_back(proposal);
-            spare -= place;
+        const std::size_t rank = candidate.uncertain ? 0 : taken[tier]++;
+        if (candidate.uncertain ? list.size() < 3 : rank == 0 || (rank == 1 && spare > 0)) {
+            list.push_back(candidate);
+            spare -= rank;
         }
     }
     return list;
@@ -225,31 +225,31 @@ shortlist(const std::vector<std::pair<Tier, ObjectiveCandidate>>& ranked) {
 
 } // namespace
 
-void read_candidate_values(std::vector<ObjectiveCandidate>& proposals,
+void read_candidate_values(std::vector<ObjectiveCandidate>& candidates,
                            const std::vector<LogSource>& logs) {
     Spec spec;
-    for (const ObjectiveCandidate& proposal : proposals) {
-        spec.metrics.push_back({std::to_string(spec.metrics.size()), proposal.pattern, {}, {}});
+    for (const ObjectiveCandidate& candidate : candidates) {
+        spec.metrics.push_back({std::to_string(spec.metrics.size()), candidate.pattern, {}, {}});
     }
-    std::vector<ParsedLog> findings;
+    std::vector<ParsedLog> parsed_logs;
     for (const LogSource& log : logs) {
         LogReader reader(spec);
         log([&](std::string_view piece) { reader.feed(piece); });
-        findings.push_back(reader.finish());
+        parsed_logs.push_back(reader.finish());
     }
-    order_logs(spec, findings);
-    for (std::size_t i = 0; i < proposals.size(); ++i) {
+    order_logs(spec, parsed_logs);
+    for (std::size_t i = 0; i < candidates.size(); ++i) {
         const auto log = std::ranges::find_if(
-            findings, [&](const ParsedLog& one) { return one.metrics[i].count > 0; });
-        if (log != findings.end()) {
-            proposals[i].value = log->metrics[i].value;
-            proposals[i].reading_count = log->metrics[i].count;
+            parsed_logs, [&](const ParsedLog& one) { return one.metrics[i].count > 0; });
+        if (log != parsed_logs.end()) {
+            candidates[i].value = log->metrics[i].value;
+            candidates[i].reading_count = log->metrics[i].count;
         }
     }
 }
 
 ObjectiveCandidates propose_objectives(const std::vector<LogSource>& logs) {
-    ObjectiveCandidates proposals;
+    ObjectiveCandidates candidates;
     std::vector<std::pair<Tier, ObjectiveCandidate>> ranked;
     for (const LogSource& log : logs) {
         const std::vector<LogLabel> labels = find_labels(sample_log(log));
@@ -260,7 +260,7 @@ ObjectiveCandidates propose_objectives(const std::vector<LogSource>& logs) {
                     is_misleading(label, guess->kind, labels) ? Tier::uncertain : guess->tier;
                 guesses.emplace_back(*guess, &label);
             } else if (split_name(label.name) == Strings{"epoch"}) {
-                proposals.epochs = std::max(proposals.epochs, label.max_value);
+                candidates.epochs = std::max(candidates.epochs, label.max_value);
             }
         }
         // A summary comes last, and a variant of a measure after the measure.
@@ -272,12 +272,12 @@ ObjectiveCandidates propose_objectives(const std::vector<LogSource>& logs) {
         });
         guesses.resize(std::min(guesses.size(), 4 * max_candidates));
         for (const auto& [guess, label] : guesses) {
-            ObjectiveCandidate proposal;
-            proposal.pattern = make_metric_pattern(*label, labels, guess.kind);
-            proposal.direction = guess.direction;
-            proposal.kind = guess.kind;
-            proposal.uncertain = guess.tier >= Tier::uncertain;
-            ranked.emplace_back(guess.tier, proposal);
+            ObjectiveCandidate candidate;
+            candidate.pattern = make_metric_pattern(*label, labels, guess.kind);
+            candidate.direction = guess.direction;
+            candidate.kind = guess.kind;
+            candidate.uncertain = guess.tier >= Tier::uncertain;
+            ranked.emplace_back(guess.tier, candidate);
         }
     }
     std::ranges::stable_sort(ranked, {}, &std::pair<Tier, ObjectiveCandidate>::first);
@@ -291,11 +291,11 @@ ObjectiveCandidates propose_objectives(const std::vector<LogSource>& logs) {
             return other.kind == one.kind && other.value == one.value &&
                    other.reading_count == one.reading_count;
         };
-        if (one.value && std::ranges::none_of(proposals.list, repeats)) {
-            proposals.list.push_back(one);
+        if (one.value && std::ranges::none_of(candidates.list, repeats)) {
+            candidates.list.push_back(one);
         }
     }
-    return proposals;
+    return candidates;
 }
 
 } // namespace ztune::init

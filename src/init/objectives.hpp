@@ -45,7 +45,7 @@ struct ObjectiveCandidates {
 ObjectiveCandidates propose_objectives(const std::vector<LogSource>& logs);
 
 /// Sets each one's value as a trial with these logs would get it.
-void read_candidate_values(std::vector<ObjectiveCandidate>& proposals,
+void read_candidate_values(std::vector<ObjectiveCandidate>& candidates,
                            const std::vector<LogSource>& logs);
 
 } // namespace ztune::init

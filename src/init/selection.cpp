@@ -15,10 +15,10 @@ constexpr std::size_t max_active_rules = 5;
 enum class StopCondition : std::uint8_t { unknown, epochs, steps, target };
 
 StopCondition infer_stop_condition(const std::vector<Setting>& settings,
-                                   const ObjectiveCandidates& proposals) {
-    const bool finished = std::ranges::count(proposals.list, ObjectiveKind::total_time,
+                                   const ObjectiveCandidates& candidates) {
+    const bool finished = std::ranges::count(candidates.list, ObjectiveKind::total_time,
                                              &ObjectiveCandidate::kind) > 0;
-    StopCondition end = StopCondition::unknown;
+    StopCondition stop = StopCondition::unknown;
     for (const Setting& setting : settings) {
         const Strings words = split_name(setting.name());
         const auto number = parse_decimal(setting.value);
@@ -33,30 +33,30 @@ StopCondition infer_stop_condition(const std::vector<Setting>& settings,
         const bool is_count = in_word_list(words.back(), "epochs steps iters iterations") &&
                               (words.size() == 1 || in_word_list(words[words.size() - 2],
                                                                  "max num n train training total"));
-        if (is_count && words.back() == "epochs" && finished && proposals.epochs > 0 &&
-            proposals.epochs + 1 < *number) {
+        if (is_count && words.back() == "epochs" && finished && candidates.epochs > 0 &&
+            candidates.epochs + 1 < *number) {
             return StopCondition::target;
         }
-        if (is_count && *number > 0 && end != StopCondition::steps) {
-            end = words.back() == "epochs" ? StopCondition::epochs : StopCondition::steps;
+        if (is_count && *number > 0 && stop != StopCondition::steps) {
+            stop = words.back() == "epochs" ? StopCondition::epochs : StopCondition::steps;
         }
     }
-    return end;
+    return stop;
 }
 
 class RuleSelector {
 public:
-    RuleSelector(Draft& draft, StopCondition end)
-        : draft_(&draft), stop_(end),
+    RuleSelector(Draft& draft, StopCondition stop)
+        : draft_(&draft), stop_(stop),
           global_batch_(std::ranges::any_of(draft.rules, [](const DraftRule& rule) {
               return rule.tunable.role == TunableRole::global_batch;
           })) {}
 
     [[nodiscard]] std::vector<DraftRule*> rules_for(const ObjectiveCandidate& objective,
-                                                    Priority worth) const {
+                                                    Priority priority) const {
         std::vector<DraftRule*> rules;
         for (DraftRule& rule : draft_->rules) {
-            if (!rule.parameter.empty() && !rule.rejected && rule.tunable.priority == worth &&
+            if (!rule.parameter.empty() && !rule.rejected && rule.tunable.priority == priority &&
                 affects_objective(rule.tunable, objective.kind) &&
                 rules.size() < max_active_rules) {
                 rules.push_back(&rule);
@@ -80,33 +80,33 @@ public:
 
     /// Steps, and so a fixed number of them, are fastest with the smallest batch: samples are
     /// counted.
-    void scale_by_batch_size(ObjectiveCandidate& proposal) const {
+    void scale_by_batch_size(ObjectiveCandidate& candidate) const {
         const auto batch = std::ranges::find_if(draft_->rules, [](const DraftRule& rule) {
             return rule.active && rule.tunable.role == TunableRole::batch;
         });
         const bool of_steps =
-            proposal.kind == ObjectiveKind::step_speed ||
-            (proposal.kind == ObjectiveKind::total_time && stop_ == StopCondition::steps);
+            candidate.kind == ObjectiveKind::step_speed ||
+            (candidate.kind == ObjectiveKind::total_time && stop_ == StopCondition::steps);
         if (of_steps && batch != draft_->rules.end() && !global_batch_) {
-            proposal.expression =
+            candidate.expression =
                 batch->parameter +
-                (proposal.direction == Direction::maximize ? " * reading" : " / reading");
-            proposal.direction = Direction::maximize;
+                (candidate.direction == Direction::maximize ? " * reading" : " / reading");
+            candidate.direction = Direction::maximize;
         }
     }
 
 private:
-    [[nodiscard]] bool affects_objective(const Tunable& knob, ObjectiveKind kind) const {
+    [[nodiscard]] bool affects_objective(const Tunable& tunable, ObjectiveKind kind) const {
         // If the job fixes a global batch size, the batch size only changes how the work is split.
         const Effect effect =
-            global_batch_ && knob.role == TunableRole::batch ? Effect::speed : knob.effect;
+            global_batch_ && tunable.role == TunableRole::batch ? Effect::speed : tunable.effect;
         if (kind == ObjectiveKind::quality) {
             return effect != Effect::speed;
         }
         return effect != Effect::quality ||
                (kind == ObjectiveKind::total_time &&
                 (stop_ == StopCondition::target ||
-                 (stop_ == StopCondition::unknown && knob.role == TunableRole::learning_rate)));
+                 (stop_ == StopCondition::unknown && tunable.role == TunableRole::learning_rate)));
     }
 
     Draft* draft_;
@@ -116,34 +116,34 @@ private:
 
 } // namespace
 
-void select_objective_and_rules(const std::vector<Setting>& settings, ObjectiveCandidates proposals,
-                                Draft& draft) {
-    const StopCondition end = infer_stop_condition(settings, proposals);
-    std::vector<ObjectiveCandidate>& list = proposals.list;
+void select_objective_and_rules(const std::vector<Setting>& settings,
+                                ObjectiveCandidates candidates, Draft& draft) {
+    const StopCondition stop = infer_stop_condition(settings, candidates);
+    std::vector<ObjectiveCandidate>& list = candidates.list;
     // Where a job stops at a target, every trial ends with about the same score.
     std::ranges::stable_partition(list, [&](const ObjectiveCandidate& one) {
         return !one.uncertain &&
-               (end != StopCondition::target || one.kind == ObjectiveKind::total_time);
+               (stop != StopCondition::target || one.kind == ObjectiveKind::total_time);
     });
     list.emplace(std::ranges::find_if(list.rbegin(), list.rend(),
                                       std::not_fn(&ObjectiveCandidate::uncertain))
                      .base());
 
-    const RuleSelector chooser(draft, end);
+    const RuleSelector selector(draft, stop);
     auto best = std::ranges::find_if(list, [&](const ObjectiveCandidate& one) {
-        return !one.uncertain && !chooser.rules_for(one, Priority::high).empty();
+        return !one.uncertain && !selector.rules_for(one, Priority::high).empty();
     });
     std::vector<DraftRule*> chosen;
     if (draft.first_tuned() != nullptr) {
         best = std::ranges::find(list, false, &ObjectiveCandidate::uncertain);
     } else if (best != list.end()) {
-        chosen = chooser.rules_for(*best, Priority::high);
+        chosen = selector.rules_for(*best, Priority::high);
     } else {
         best = std::ranges::find(list, false, &ObjectiveCandidate::uncertain);
-        chosen = chooser.rules_for(*best, Priority::medium);
+        chosen = selector.rules_for(*best, Priority::medium);
         // For speed, an option that is not known may well be the size of the work.
         if (chosen.empty() && best->kind == ObjectiveKind::quality) {
-            chosen = chooser.rules_for(*best, Priority::unknown);
+            chosen = selector.rules_for(*best, Priority::unknown);
             // A whole number may well be a seed, a port or a length.
             std::erase_if(chosen, [](const DraftRule* rule) {
                 return !contains(rule->tunable.range, "type: float");
@@ -159,11 +159,11 @@ void select_objective_and_rules(const std::vector<Setting>& settings, ObjectiveC
         rule->active = true;
     }
     for (DraftRule& rule : draft.rules) {
-        chooser.add_remark(rule);
+        selector.add_remark(rule);
     }
-    chooser.scale_by_batch_size(draft.objective);
+    selector.scale_by_batch_size(draft.objective);
     for (ObjectiveCandidate& other : draft.other_objectives) {
-        chooser.scale_by_batch_size(other);
+        selector.scale_by_batch_size(other);
     }
 }
 

@@ -224,10 +224,11 @@ bool is_switch_or_count(const Strings& words) {
 
 bool is_never_tuned(const Strings& words) {
     // As in PYTHONHASHSEED and `--nepochs`.
-    const auto ends_so = [](const std::string& word) {
+    const auto has_banned_suffix = [](const std::string& word) {
         return word.ends_with("seed") || word.ends_with("epochs") || word.ends_with("steps");
     };
-    return any_in_word_list(words, never_tuned_words) || std::ranges::any_of(words, ends_so);
+    return any_in_word_list(words, never_tuned_words) ||
+           std::ranges::any_of(words, has_banned_suffix);
 }
 
 std::optional<Tunable> suggest_tunable(const Setting& setting, std::int64_t global_batch) {
@@ -244,18 +245,18 @@ std::optional<Tunable> suggest_tunable(const Setting& setting, std::int64_t glob
                          : is_never_tuned(words) || join(words, "").size() < 3) {
         return std::nullopt;
     }
-    Tunable knob{unknown_range(setting)};
+    Tunable tunable{unknown_range(setting)};
     if (entry != nullptr) {
-        knob = {known_range(*entry, setting, global_batch), entry->effect, entry->priority,
-                entry->role};
+        tunable = {known_range(*entry, setting, global_batch), entry->effect, entry->priority,
+                   entry->role};
     }
     // A 0 has switched it off, and a launcher's settings shape the whole job.
-    if (knob.priority == Priority::high &&
+    if (tunable.priority == Priority::high &&
         (setting.target == PatchTarget::launcher ||
-         (knob.effect == Effect::quality && parse_decimal(setting.value) == 0.0))) {
-        knob.priority = Priority::medium;
+         (tunable.effect == Effect::quality && parse_decimal(setting.value) == 0.0))) {
+        tunable.priority = Priority::medium;
     }
-    return knob.range.empty() ? std::nullopt : std::optional(knob);
+    return tunable.range.empty() ? std::nullopt : std::optional(tunable);
 }
 
 } // namespace ztune::init

@@ -104,17 +104,17 @@ DraftRule convert_variable(const Yaml& variable, const std::vector<Setting>& set
     rule.active = rule.adds_setting = true;
     const std::string range = unclosed_range_text(variable);
     rule.tunable.range = range + "}";
-    if (const std::string fault = range_error(rule.tunable.range); !fault.empty()) {
-        throw Error(fault);
+    if (const std::string problem = range_error(rule.tunable.range); !problem.empty()) {
+        throw Error(problem);
     }
     const Setting as_option{PatchTarget::option, rule.parameter, "1"};
     rule.tunable.role = suggest_tunable(as_option).value_or(Tunable{}).role;
-    const auto own = std::ranges::find_if(settings, [&](const Setting& one) {
+    const auto current = std::ranges::find_if(settings, [&](const Setting& one) {
         return one.target == PatchTarget::env ? one.key == rule.key : has(one.variables, rule.key);
     });
     const std::string with_default =
-        own == settings.end() ? "" : range + ", default: " + yaml_scalar(own->value) + "}";
-    if (own != settings.end() && range_error(with_default).empty()) {
+        current == settings.end() ? "" : range + ", default: " + yaml_scalar(current->value) + "}";
+    if (current != settings.end() && range_error(with_default).empty()) {
         rule.tunable.range = with_default;
     } else {
         rule.remark = "with a default, trial 0 would be a baseline";
@@ -126,29 +126,29 @@ ObjectiveCandidate convert_objective(const Yaml& objective, Draft& draft) {
     if (objective["regex"].text.empty()) {
         fail("it has no regex");
     }
-    ObjectiveCandidate proposal;
-    proposal.kind = ObjectiveCandidate::Kind::unknown;
-    MetricPattern& reading = proposal.pattern;
-    reading.regex = to_text(objective["regex"]);
+    ObjectiveCandidate candidate;
+    candidate.kind = ObjectiveCandidate::Kind::unknown;
+    MetricPattern& pattern = candidate.pattern;
+    pattern.regex = to_text(objective["regex"]);
     // Python takes the whole match where there is no group, and matches across lines.
-    if (Regex(reading.regex).group_count() == 0) {
-        reading.regex = "(" + reading.regex + ")";
+    if (Regex(pattern.regex).group_count() == 0) {
+        pattern.regex = "(" + pattern.regex + ")";
     }
-    reading.multiline = contains(reading.regex, "\\n") || contains(reading.regex, "\n") ||
-                        contains(reading.regex, "(?s)");
-    compile_pattern(reading.regex);
+    pattern.multiline = contains(pattern.regex, "\\n") || contains(pattern.regex, "\n") ||
+                        contains(pattern.regex, "(?s)");
+    compile_pattern(pattern.regex);
     if (!objective["selector"].is_null()) {
-        reading.aggregation = static_cast<Aggregation>(to_keyword_index(
+        pattern.aggregation = static_cast<Aggregation>(to_keyword_index(
             objective["selector"], {"last", "first", "min", "max", "mean", "median"}));
     }
     if (objective["direction"].is_null()) {
         draft.warnings.emplace_back("the ZenithTune annotation has no direction; check 'minimize'");
     } else {
-        proposal.direction = static_cast<Direction>(
+        candidate.direction = static_cast<Direction>(
             to_keyword_index(objective["direction"], {"minimize", "maximize"}));
     }
     warn_unknown_keys(objective, "objective.", "name regex direction selector", draft);
-    return proposal;
+    return candidate;
 }
 
 std::string to_flow_yaml(const Yaml& node) {

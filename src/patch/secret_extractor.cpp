@@ -14,14 +14,14 @@ using shell::Quote;
 
 /// The quoting in force where each placeholder of the script stands, by its offset.
 std::map<std::size_t, Quote> placeholder_quotes(const std::string& script) {
-    ProcessSpec slot;
-    slot.is_script = true;
-    slot.command = {script};
+    ProcessSpec process;
+    process.is_script = true;
+    process.command = {script};
     std::map<std::size_t, Quote> quotes;
-    const shell::Trace trace = shell::trace_process(slot);
-    for (const shell::SourceRange& place : trace.arena->placeholders) {
-        if (place.source->depth == 1 && place.source->text.size() == script.size()) {
-            quotes.emplace(place.begin, place.quote);
+    const shell::Trace trace = shell::trace_process(process);
+    for (const shell::SourceRange& range : trace.arena->placeholders) {
+        if (range.source->depth == 1 && range.source->text.size() == script.size()) {
+            quotes.emplace(range.begin, range.quote);
         }
     }
     return quotes;
@@ -35,9 +35,9 @@ bool is_secret(std::string_view name, std::string_view value) {
 
 std::string mask_script(std::string_view text) {
     std::string shown = valid_utf8(text);
-    const std::vector<SecretMatch> places = secrets_in_script(shown);
-    for (const SecretMatch& place : std::views::reverse(places)) {
-        shown.replace(place.span.begin, place.span.end - place.span.begin, secret_mask);
+    const std::vector<SecretMatch> matches = secrets_in_script(shown);
+    for (const SecretMatch& match : std::views::reverse(matches)) {
+        shown.replace(match.span.begin, match.span.end - match.span.begin, secret_mask);
     }
     return shown;
 }
@@ -101,16 +101,16 @@ Strings SecretExtractor::quote_words(const Strings& words) {
 }
 
 std::string SecretExtractor::replace_secrets(const std::string& script) {
-    const std::vector<SecretMatch> places = secrets_in_script(script);
+    const std::vector<SecretMatch> matches = secrets_in_script(script);
     std::string marked = script;
-    for (const auto& [span, name] : places) {
+    for (const auto& [span, name] : matches) {
         marked.replace(span.begin, span.end - span.begin, span.end - span.begin,
                        shell::placeholder_start);
     }
     std::map<std::size_t, Quote> quotes = placeholder_quotes(marked);
     std::string hidden;
     std::size_t at = 0;
-    for (const auto& [span, name] : places) {
+    for (const auto& [span, name] : matches) {
         hidden.append(script, at, span.begin - at);
         at = span.end;
         const Quote quote = quotes[span.begin];

@@ -12,32 +12,32 @@ std::string unit_fingerprint(const std::string& text) {
 }
 
 /// Says what the readings are converted to. It is empty if they are left as the log has them.
-std::string unit_conversion(const MetricPattern& reading, const std::string& name,
+std::string unit_conversion(const MetricPattern& pattern, const std::string& name,
                             const ReadingUnits& units) {
-    if (compile_pattern(reading.regex).unit) {
+    if (compile_pattern(pattern.regex).unit) {
         return "";
     }
     const auto seen = units.find(name);
     if (seen == units.end()) {
-        return unit_fingerprint(reading.unit);
+        return unit_fingerprint(pattern.unit);
     }
     if (!seen->second.empty()) {
-        return unit_fingerprint(reading.unit.empty() ? seen->second : reading.unit);
+        return unit_fingerprint(pattern.unit.empty() ? seen->second : pattern.unit);
     }
     // The logs have no units, but these two kinds change what a suffix such as `G` means.
-    const auto unit = parse_unit(reading.unit);
+    const auto unit = parse_unit(pattern.unit);
     return unit && (unit->is_factor() || unit->measure == Unit::size) ? unit->fingerprint() : "";
 }
 
-Json spec_fingerprint(const MetricPattern& reading, const std::string& name,
+Json spec_fingerprint(const MetricPattern& pattern, const std::string& name,
                       const ReadingUnits& units) {
-    return Json::object({{"regex", reading.regex},
-                         {"multiline", reading.multiline},
-                         {"take", static_cast<int>(reading.aggregation)},
-                         {"skip", reading.skip},
-                         {"stop_after", reading.stop_after},
-                         {"min_readings", std::max<std::int64_t>(reading.min_readings, 1)},
-                         {"unit", unit_conversion(reading, name, units)}});
+    return Json::object({{"regex", pattern.regex},
+                         {"multiline", pattern.multiline},
+                         {"take", static_cast<int>(pattern.aggregation)},
+                         {"skip", pattern.skip},
+                         {"stop_after", pattern.stop_after},
+                         {"min_readings", std::max<std::int64_t>(pattern.min_readings, 1)},
+                         {"unit", unit_conversion(pattern, name, units)}});
 }
 
 Json spec_fingerprint(const std::vector<Template>& values) {

@@ -8,7 +8,7 @@ namespace ztune {
 
 Strings parameter_names(const Spec& spec) {
     Strings names;
-    for (const auto& [name, place] : spec.parameter_locations) {
+    for (const auto& [name, location] : spec.parameter_locations) {
         names.push_back(name);
     }
     return names;

@@ -6,34 +6,34 @@
 namespace ztune {
 namespace {
 
-void read_regex(const Yaml& node, MetricPattern& reading) {
+void read_regex(const Yaml& node, MetricPattern& pattern) {
     std::string regex = to_text(node);
     // A YAML block ends with a line end that nobody means as part of the pattern.
-    if (!reading.multiline && regex.ends_with('\n')) {
+    if (!pattern.multiline && regex.ends_with('\n')) {
         regex.pop_back();
     }
     compile_pattern(regex);
-    reading.regex = regex;
+    pattern.regex = regex;
 }
 
 MetricPattern read_metric_pattern(const SpecSection& section) {
-    MetricPattern reading;
-    section.read("multiline", [&](const Yaml& node) { reading.multiline = to_boolean(node); });
-    section.read("regex", [&](const Yaml& node) { read_regex(node, reading); });
-    section.read_enum("take", aggregation_names(), reading.aggregation);
-    section.read("skip", [&](const Yaml& node) { reading.skip = to_integer(node, 0); });
+    MetricPattern pattern;
+    section.read("multiline", [&](const Yaml& node) { pattern.multiline = to_boolean(node); });
+    section.read("regex", [&](const Yaml& node) { read_regex(node, pattern); });
+    section.read_enum("take", aggregation_names(), pattern.aggregation);
+    section.read("skip", [&](const Yaml& node) { pattern.skip = to_integer(node, 0); });
     section.read("stop_after", [&](const Yaml& node) {
-        reading.stop_after =
-            to_integer(node, 1, std::numeric_limits<std::int64_t>::max() - reading.skip);
+        pattern.stop_after =
+            to_integer(node, 1, std::numeric_limits<std::int64_t>::max() - pattern.skip);
     });
     section.read("min_readings", [&](const Yaml& node) {
-        reading.min_readings = to_integer(node, 1);
-        if (reading.stop_after > 0 && reading.min_readings > reading.stop_after) {
+        pattern.min_readings = to_integer(node, 1);
+        if (pattern.stop_after > 0 && pattern.min_readings > pattern.stop_after) {
             fail("stop_after keeps only {} readings, so every trial would fail",
-                 reading.stop_after);
+                 pattern.stop_after);
         }
     });
-    return reading;
+    return pattern;
 }
 
 /// A name or a unit, which reports show within a line.
@@ -48,13 +48,13 @@ std::string to_display_name(const Yaml& node) {
 }
 
 /// A unit that the regex spells out is never converted, so another `unit` would mislabel it.
-void check_unit_fits_regex(const MetricPattern& reading) {
-    const std::string& text = reading.unit;
+void check_unit_fits_regex(const MetricPattern& pattern) {
+    const std::string& text = pattern.unit;
     const auto wanted = parse_unit(text);
-    if (!wanted || reading.regex.empty()) {
+    if (!wanted || pattern.regex.empty()) {
         return;
     }
-    const auto spelled = compile_pattern(reading.regex).unit;
+    const auto spelled = compile_pattern(pattern.regex).unit;
     if (spelled && convert_unit(2, *spelled, *wanted).value_or(2) != 2) {
         fail("the regex spells out '{0}', so its readings stay in {0}. To convert them to {1}, "
              "take '{0}' out of the regex",
@@ -62,7 +62,7 @@ void check_unit_fits_regex(const MetricPattern& reading) {
     }
 }
 
-void read_metric(const Yaml::Entry& entry, Diagnostics& mistakes, Spec& spec) {
+void read_metric(const Yaml::Entry& entry, Diagnostics& diagnostics, Spec& spec) {
     Metric& metric = spec.metrics.emplace_back();
     metric.name = to_text(entry.key);
     if (metric.name == "reading" || spec.parameter_locations.contains(metric.name)) {
@@ -70,7 +70,7 @@ void read_metric(const Yaml::Entry& entry, Diagnostics& mistakes, Spec& spec) {
     }
     const SpecSection section(
         entry.value, "metrics." + metric.name,
-        {"regex", "multiline", "take", "skip", "min", "max", "unit", "min_readings"}, mistakes);
+        {"regex", "multiline", "take", "skip", "min", "max", "unit", "min_readings"}, diagnostics);
     section.require("regex", "a pattern such as 'memory: {number}'", [](const Yaml&) {});
     metric.pattern = read_metric_pattern(section);
     section.read("unit", [&](const Yaml& node) {

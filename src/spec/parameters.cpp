@@ -112,39 +112,39 @@ std::optional<DeclaredType> read_declared_type(const SpecSection& section) {
     if (section.find("type") == nullptr && section.find("choices") != nullptr) {
         return DeclaredType::categorical;
     }
-    std::optional<DeclaredType> form;
+    std::optional<DeclaredType> type;
     section.require("type", "float, int, categorical or bool", [&](const Yaml& node) {
-        form = static_cast<DeclaredType>(
+        type = static_cast<DeclaredType>(
             to_keyword_index(node, {"float", "int", "categorical", "bool"}));
     });
-    return form;
+    return type;
 }
 
 void read_parameter(const SpecSection& section, Parameter& parameter) {
-    const auto form = read_declared_type(section);
-    if (!form) {
+    const auto type = read_declared_type(section);
+    if (!type) {
         return;
     }
-    const std::size_t mistakes_before = section.diagnostics().error_count();
-    const bool range = *form == DeclaredType::real || *form == DeclaredType::integer;
+    const std::size_t errors_before = section.diagnostics().error_count();
+    const bool range = *type == DeclaredType::real || *type == DeclaredType::integer;
     for (const std::string_view key : {"low", "high", "log", "step", "choices"}) {
-        const bool allowed = key == "choices" ? *form == DeclaredType::categorical : range;
+        const bool allowed = key == "choices" ? *type == DeclaredType::categorical : range;
         if (!allowed && section.has_key(key)) {
             section.add_error(key, section.path(key) + " does not go with this type");
         }
     }
     if (range) {
         parameter.type =
-            *form == DeclaredType::real ? Parameter::Type::real : Parameter::Type::integer;
+            *type == DeclaredType::real ? Parameter::Type::real : Parameter::Type::integer;
         read_range(section, parameter);
-    } else if (*form == DeclaredType::boolean) {
+    } else if (*type == DeclaredType::boolean) {
         parameter.choices = ValueList({Value::from_bool(false), Value::from_bool(true)});
     } else {
         section.require("choices", "a list such as [16, 32, 64]",
                         [&](const Yaml& node) { read_choices(node, parameter); });
     }
-    const bool whole = !range || (!parameter.low.is_null() && !parameter.high.is_null());
-    if (whole && section.diagnostics().error_count() == mistakes_before) {
+    const bool has_bounds = !range || (!parameter.low.is_null() && !parameter.high.is_null());
+    if (has_bounds && section.diagnostics().error_count() == errors_before) {
         read_default(section, parameter);
     } else {
         parameter.low = {};

@@ -27,9 +27,9 @@ std::vector<OptionRule> read_option_rules(const SpecSection& section, std::strin
     return rules;
 }
 
-CommandRules read_command_rules(const Yaml& node, Diagnostics& mistakes, const Spec& spec) {
+CommandRules read_command_rules(const Yaml& node, Diagnostics& diagnostics, const Spec& spec) {
     const SpecSection section(node, "patch.command",
-                              {"set", "launcher", "remove", "append", "program"}, mistakes);
+                              {"set", "launcher", "remove", "append", "program"}, diagnostics);
     CommandRules rules;
     section.read_text("program", rules.program);
     rules.set = read_option_rules(section, "set", spec);
@@ -44,8 +44,8 @@ CommandRules read_command_rules(const Yaml& node, Diagnostics& mistakes, const S
     });
     section.read("append", [&](const Yaml& list) {
         for (const Yaml& item : to_list(list)) {
-            mistakes.catch_errors(item, section.path("append"),
-                                  [&] { rules.append.push_back(to_template(item, spec)); });
+            diagnostics.catch_errors(item, section.path("append"),
+                                     [&] { rules.append.push_back(to_template(item, spec)); });
         }
     });
     return rules;
@@ -130,9 +130,10 @@ std::string to_variable_name(const Yaml& key) {
 
 void read_file_rules(const SpecSection& top, const fs::path& folder, Spec& spec) {
     const Yaml* const patch = top.find("patch");
-    Diagnostics told_later("");
-    const Yaml* const files =
-        patch != nullptr ? SpecSection(*patch, "", {"files"}, told_later).find("files") : nullptr;
+    Diagnostics reported_later("");
+    const Yaml* const files = patch != nullptr
+                                  ? SpecSection(*patch, "", {"files"}, reported_later).find("files")
+                                  : nullptr;
     if (files == nullptr) {
         return;
     }

@@ -10,12 +10,12 @@ constexpr std::size_t max_enqueued = 10'000;
 constexpr std::size_t max_warm_starts = 10;
 
 /// Each item of the list under `key` can be a mistake of its own.
-void read_items(const SpecSection& top, const std::string& key, std::size_t most,
+void read_items(const SpecSection& top, const std::string& key, std::size_t maximum,
                 const SpecSection::Reader& reader) {
     top.read(key, [&](const Yaml& node) {
         const std::vector<Yaml> items = to_list(node);
-        if (items.size() > most) {
-            fail("the list can have at most {} entries", most);
+        if (items.size() > maximum) {
+            fail("the list can have at most {} entries", maximum);
         }
         for (const Yaml& item : items) {
             top.diagnostics().catch_errors(item, key, [&] { reader(item); });
@@ -29,13 +29,13 @@ Expression to_constraint(const Yaml& node, const Spec& spec) {
     return condition;
 }
 
-Point to_enqueued_point(const Yaml& node, const Spec& spec, Diagnostics& mistakes) {
+Point to_enqueued_point(const Yaml& node, const Spec& spec, Diagnostics& diagnostics) {
     if (!node.is_map() || node.entries.empty()) {
         fail("expected parameters with their values, such as {{batch_size: 64}}");
     }
     Point point;
     for (const Yaml::Entry& entry : node.entries) {
-        mistakes.catch_errors(entry.key, "enqueue." + entry.key.text, [&] {
+        diagnostics.catch_errors(entry.key, "enqueue." + entry.key.text, [&] {
             if (const Parameter* const parameter = to_parameter(entry.key, spec)) {
                 point.set(parameter->name, to_parameter_value(*parameter, entry.value));
             }
@@ -45,12 +45,12 @@ Point to_enqueued_point(const Yaml& node, const Spec& spec, Diagnostics& mistake
 }
 
 WarmStart to_warm_start(const Yaml& node, const std::filesystem::path& folder,
-                        Diagnostics& mistakes) {
+                        Diagnostics& diagnostics) {
     if (!node.is_map() || node.entries.empty()) {
         fail("expected a database, a study or both, such as {{db: old.db, study: resnet}}");
     }
-    WarmStart start{{}, {}, {}, mistakes.location(node)};
-    const SpecSection section(node, "warm_start", {"db", "study"}, mistakes);
+    WarmStart start{{}, {}, {}, diagnostics.location(node)};
+    const SpecSection section(node, "warm_start", {"db", "study"}, diagnostics);
     section.read("db", [&](const Yaml& path) {
         start.database_as_written = to_text(path);
         start.database = resolve_path(folder, start.database_as_written);
@@ -62,15 +62,16 @@ WarmStart to_warm_start(const Yaml& node, const std::filesystem::path& folder,
 } // namespace
 
 void read_search_keys(const SpecSection& top, const std::filesystem::path& folder, Spec& spec) {
-    Diagnostics& mistakes = top.diagnostics();
+    Diagnostics& diagnostics = top.diagnostics();
     read_items(top, "constraints", max_constraints, [&](const Yaml& item) {
-        spec.constraints.push_back({to_constraint(item, spec), mistakes.location(item)});
+        spec.constraints.push_back({to_constraint(item, spec), diagnostics.location(item)});
     });
     read_items(top, "enqueue", max_enqueued, [&](const Yaml& item) {
-        spec.enqueue.push_back({to_enqueued_point(item, spec, mistakes), mistakes.location(item)});
+        spec.enqueue.push_back(
+            {to_enqueued_point(item, spec, diagnostics), diagnostics.location(item)});
     });
     read_items(top, "warm_start", max_warm_starts, [&](const Yaml& item) {
-        spec.warm_start.push_back(to_warm_start(item, folder, mistakes));
+        spec.warm_start.push_back(to_warm_start(item, folder, diagnostics));
     });
 }
 

@@ -93,16 +93,16 @@ Value to_number(const Yaml& node) {
     return whole ? Value::from_integer(*whole) : value;
 }
 
-std::int64_t to_integer(const Yaml& node, std::int64_t least, std::int64_t most) {
+std::int64_t to_integer(const Yaml& node, std::int64_t minimum, std::int64_t maximum) {
     const Value value = to_number(node);
     if (!value.is_integer()) {
         fail("expected a whole number, found {}", describe_node(node));
     }
-    if (value.integer() < least) {
-        fail("must be at least {}, found {}", least, node.text);
+    if (value.integer() < minimum) {
+        fail("must be at least {}, found {}", minimum, node.text);
     }
-    if (value.integer() > most) {
-        fail("must be at most {}, found {}", most, node.text);
+    if (value.integer() > maximum) {
+        fail("must be at most {}, found {}", maximum, node.text);
     }
     return value.integer();
 }
@@ -128,22 +128,22 @@ std::vector<Yaml> to_list(const Yaml& node) {
 }
 
 SpecSection::SpecSection(const Yaml& node, std::string path, const Strings& keys,
-                         Diagnostics& mistakes)
-    : node_(&node), path_(std::move(path)), diagnostics_(&mistakes) {
+                         Diagnostics& diagnostics)
+    : node_(&node), path_(std::move(path)), diagnostics_(&diagnostics) {
     const std::string name = path_.empty() ? "the spec" : path_;
     if (!node.is_map() && !node.is_null()) {
-        mistakes.add(node, fmt::format("{} must be a map with keys such as {}, found {}", name,
-                                       keys.front(), describe_node(node)));
+        diagnostics.add(node, fmt::format("{} must be a map with keys such as {}, found {}", name,
+                                          keys.front(), describe_node(node)));
         misspelled_ = keys;
     }
     std::set<std::string> seen;
     for (const auto& [key, value] : node.entries) {
         if (!has(keys, lower(key.text))) {
-            mistakes.add(key, fmt::format("unknown key {} in {}{}", describe_node(key), name,
-                                          did_you_mean(key.text, keys)));
+            diagnostics.add(key, fmt::format("unknown key {} in {}{}", describe_node(key), name,
+                                             did_you_mean(key.text, keys)));
             misspelled_.push_back(closest_match(key.text, keys).value_or(""));
         } else if (!seen.insert(lower(key.text)).second && !key.merged) {
-            mistakes.add(key, fmt::format("the key '{}' is repeated; keep one", key.text));
+            diagnostics.add(key, fmt::format("the key '{}' is repeated; keep one", key.text));
         }
     }
 }

@@ -39,8 +39,8 @@ std::string to_text(const Yaml& node);
 Value to_value(const Yaml& node);
 /// An integer wherever it is whole, as `1e10` is.
 Value to_number(const Yaml& node);
-std::int64_t to_integer(const Yaml& node, std::int64_t least,
-                        std::int64_t most = std::numeric_limits<std::int64_t>::max());
+std::int64_t to_integer(const Yaml& node, std::int64_t minimum,
+                        std::int64_t maximum = std::numeric_limits<std::int64_t>::max());
 bool to_boolean(const Yaml& node);
 /// The index of the node's word among `words`, in any letter case.
 std::size_t to_keyword_index(const Yaml& node, const Strings& words);
@@ -53,7 +53,7 @@ public:
     using Reader = std::function<void(const Yaml&)>;
 
     /// `path` names the section in messages. Null counts as an empty map.
-    SpecSection(const Yaml& node, std::string path, const Strings& keys, Diagnostics& mistakes);
+    SpecSection(const Yaml& node, std::string path, const Strings& keys, Diagnostics& diagnostics);
 
     /// The value of a key that is there and not null.
     [[nodiscard]] const Yaml* find(std::string_view key) const;

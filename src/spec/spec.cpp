@@ -9,8 +9,9 @@ namespace ztune {
 namespace {
 
 void read_run_settings(const SpecSection& top, Spec& spec) {
-    const auto read_count = [&](std::string_view key, std::int64_t most, int& out) {
-        top.read(key, [&](const Yaml& node) { out = static_cast<int>(to_integer(node, 1, most)); });
+    const auto read_count = [&](std::string_view key, std::int64_t maximum, int& out) {
+        top.read(key,
+                 [&](const Yaml& node) { out = static_cast<int>(to_integer(node, 1, maximum)); });
     };
     read_count("trials", Spec::max_trials, spec.trials);
     read_count("parallel", Spec::max_parallel, spec.parallel);
@@ -126,21 +127,21 @@ bool is_feasible(const Spec& spec, const Point& point) {
 
 Spec parse_spec(const SpecSource& source, const std::vector<JobSection>& sections) {
     const std::string file = display_path(source.path);
-    Diagnostics mistakes(file);
+    Diagnostics diagnostics(file);
     const std::vector<Yaml> documents =
         parse_yaml(source.text, file, [&](const Yaml& key, const std::string& message) {
-            mistakes.add(key, message);
+            diagnostics.add(key, message);
         });
     if (documents.empty()) {
         fail("{}:1:1: the spec is empty; it needs job, parameters and objective", file);
     }
     if (documents.size() > 1) {
-        mistakes.add(documents[1], "a spec is one YAML document, and a second starts here");
+        diagnostics.add(documents[1], "a spec is one YAML document, and a second starts here");
     }
     if (documents[0]["apiVersion"].is_scalar()) {
         fail("{}: this is a Kubernetes manifest, not a spec; name it in a spec, under "
              "job.kubernetes.file",
-             mistakes.location(documents[0]));
+             diagnostics.location(documents[0]));
     }
     const SpecSection top(documents[0], "",
                           {"job",         "parameters",    "patch",        "objective",
@@ -149,7 +150,7 @@ Spec parse_spec(const SpecSource& source, const std::vector<JobSection>& section
                            "cleanup",     "on_interrupt",  "sampler",      "seed",
                            "constraints", "enqueue",       "warm_start",   "confirm",
                            "stop_early",  "budget",        "hook_timeout", "shared"},
-                          mistakes);
+                          diagnostics);
     const fs::path folder = source.path.parent_path();
     Spec spec;
     spec.confirm_auto = source.confirms_by_default;
@@ -167,15 +168,15 @@ Spec parse_spec(const SpecSource& source, const std::vector<JobSection>& section
     read_objective(top, folder, spec);
     read_stopping(top, spec);
     read_run_settings(top, spec);
-    if (mistakes.error_count() > 0) {
+    if (diagnostics.error_count() > 0) {
         report_unused_parameters(top, source.text, spec);
     }
-    mistakes.throw_if_any();
+    diagnostics.throw_if_any();
     // A manifest or a config file may also use parameters, so it must be read before this check.
     if (spec.patch.files.empty() && !spec.traits.job_is_in_file) {
         check_parameters_are_used(spec, spec.traits.templates);
     }
-    spec.warnings = mistakes.warnings();
+    spec.warnings = diagnostics.warnings();
     return spec;
 }
 

@@ -9,12 +9,12 @@ using PruningRule = StopEarly::Rule;
 constexpr std::int64_t max_start_step = 1'000'000'000'000;
 constexpr std::int64_t max_asha_factor = 1000;
 
-void read_pruning_rule(const Yaml& node, const Diagnostics& mistakes, Spec& spec) {
+void read_pruning_rule(const Yaml& node, const Diagnostics& diagnostics, Spec& spec) {
     StopEarly& early = spec.stop_early;
     early.rule =
         static_cast<PruningRule>(to_keyword_index(node, {"none", "median", "asha", "slower"}));
     const Objective& objective = spec.objective;
-    if (early.uses_curves() && !objective.pattern && !mistakes.any_mentions("objective")) {
+    if (early.uses_curves() && !objective.pattern && !diagnostics.any_mentions("objective")) {
         fail("this rule compares readings during the run, so it needs objective.regex{}",
              objective.duration ? "; for 'source: duration' use slower" : "");
     }
@@ -26,12 +26,12 @@ void read_pruning_rule(const Yaml& node, const Diagnostics& mistakes, Spec& spec
 
 void read_pruning_settings(const SpecSection& section, Spec& spec) {
     StopEarly& early = spec.stop_early;
-    const std::size_t mistakes = section.diagnostics().error_count();
+    const std::size_t errors_before = section.diagnostics().error_count();
     section.require("rule", "median, asha or slower", [&](const Yaml& node) {
         read_pruning_rule(node, section.diagnostics(), spec);
     });
     const bool has_rule =
-        section.diagnostics().error_count() == mistakes && early.rule != PruningRule::none;
+        section.diagnostics().error_count() == errors_before && early.rule != PruningRule::none;
     const auto read = [&](std::string_view key, bool applies, const SpecSection::Reader& reader) {
         section.read(key, [&](const Yaml& node) {
             if (has_rule && !applies) {
@@ -44,8 +44,8 @@ void read_pruning_settings(const SpecSection& section, Spec& spec) {
         early.start = to_integer(node, 1, max_start_step);
         const std::int64_t last = spec.objective.stop_after();
         // With the group `step`, `start` counts the log's own steps and not readings.
-        const auto& reading = spec.objective.pattern;
-        if (reading && !reading->regex.empty() && compile_pattern(reading->regex).step_group) {
+        const auto& pattern = spec.objective.pattern;
+        if (pattern && !pattern->regex.empty() && compile_pattern(pattern->regex).step_group) {
             return;
         }
         if (last > 0 && early.start >= last) {

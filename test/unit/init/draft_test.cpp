@@ -61,12 +61,12 @@ StartedProgram run_baseline(const Spec& spec) {
     for (const Parameter& parameter : spec.space) {
         point.set(parameter.name, parameter.default_value.value_or(Value::from_text("none")));
     }
-    const JobTemplate blueprint =
+    const JobTemplate job_template =
         spec.platform->make_job_template(spec, spec.platform->load_base_job());
-    const Json job = apply_patch(spec.patch, *blueprint.format, blueprint.job, true,
+    const Json job = apply_patch(spec.patch, *job_template.format, job_template.job, true,
                                  trial_scope(point, "study", 0, 0, "trial"))
                          .job;
-    const shell::Trace trace = shell::trace_process(blueprint.format->processes(job).at(0));
+    const shell::Trace trace = shell::trace_process(job_template.format->processes(job).at(0));
     StartedProgram started{{}, job["env"]};
     for (const shell::Field& field : trace.invocations.back().fields) {
         started.words.push_back(field.text);
