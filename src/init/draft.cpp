@@ -33,7 +33,7 @@ void read_python_options(const fs::path& folder, JobSettings& job_settings) {
                                file.filename(), job_settings.settings);
         }
     } catch (const Error&) {
-        return; // its command still shows what it is given
+        return; // The options on the command line are enough for a draft.
     }
 }
 
@@ -45,11 +45,11 @@ DraftRule make_rule(const Setting& setting, Tunable tunable, const Draft& draft)
     rule.value = "${{ " + rule.parameter + " }}";
     rule.tunable = std::move(tunable);
     rule.adds_setting = !setting.declared_in.empty();
-    rule.remark = rule.adds_setting ? setting.declared_in + "'s own default" : "";
+    rule.remark = rule.adds_setting ? setting.declared_in + "'s default" : "";
     return rule;
 }
 
-/// The most promising of the settings that no rule has yet.
+/// Adds inactive rules for the most promising settings that do not have a rule yet.
 void add_tunable_rules(const std::vector<Setting>& settings, Draft& draft) {
     std::int64_t global_batch = 0;
     for (const Setting& setting : settings) {
@@ -74,7 +74,8 @@ void add_tunable_rules(const std::vector<Setting>& settings, Draft& draft) {
     }
 }
 
-/// A spec needs a parameter: the thread count if it can be had, else one that changes nothing.
+/// Adds a parameter to a draft that tunes nothing, because a spec needs one. It is the thread count
+/// if that can be set, and otherwise a variable that has no effect.
 void add_fallback_parameter(const DraftValidator& validator, const std::string& current_threads,
                             Draft& draft) {
     const auto threads = std::ranges::find(draft.rules, threads_variable, &DraftRule::key);
@@ -97,10 +98,10 @@ void add_fallback_parameter(const DraftValidator& validator, const std::string& 
         rule.remark = "runs the same job three times";
         draft.rules.push_back(rule);
     }
-    draft.warnings.push_back(fmt::format(
-        "nothing that the job shows is known to be worth tuning for this objective, so {} stands "
-        "in; add your own parameters",
-        draft.first_tuned()->parameter));
+    draft.warnings.push_back(
+        fmt::format("no setting of the job is known to be worth tuning for this objective, so {} "
+                    "is a placeholder; add your own parameters",
+                    draft.first_tuned()->parameter));
 }
 
 void use_annotation_objective(const ObjectiveCandidate& annotated,
@@ -114,13 +115,13 @@ void use_annotation_objective(const ObjectiveCandidate& annotated,
                                  one.reading_count == candidates[0].reading_count);
     });
     if (!logs.empty() && !draft.objective.value) {
-        draft.warnings.emplace_back("the annotation's regex reads nothing in the log");
+        draft.warnings.emplace_back("the annotation's regex matches no number in the log");
     }
 }
 
 void note_program(const JobSettings& job_settings, bool local, Draft& draft) {
     if (job_settings.file.empty()) {
-        draft.notes.emplace_back("The job shows no program whose options could be edited.");
+        draft.notes.emplace_back("ztune found no program in the job whose options it can edit.");
     }
     if (job_settings.runs_script) {
         draft.notes.push_back(fmt::format(
@@ -133,7 +134,7 @@ void note_program(const JobSettings& job_settings, bool local, Draft& draft) {
     }
 }
 
-/// Says what `run` will change by itself. Throws the `Error` with which `run` would refuse the job.
+/// Adds a note that lists what isolation will change. Throws `Error` if `run` would refuse the job.
 void note_isolation(const InspectedJob& inspected, const DraftValidator& validator, Draft& draft) {
     const Platform& platform = *inspected.spec.platform;
     InputCache inputs(platform.input_location(inspected.base));
@@ -157,8 +158,8 @@ void note_log(const InspectedJob& inspected, bool has_log, Draft& draft) {
     const bool live = !inspected.base.templated;
     if (!draft.objective.pattern.regex.empty()) {
         if (live && !inspected.source.logs.empty() && !inspected.source.succeeded) {
-            draft.notes.emplace_back("The job has not run to its end, so its log may lack the "
-                                     "number that matters.");
+            draft.notes.emplace_back("The job has not finished successfully, so its log may lack "
+                                     "the number that you want to optimize.");
         }
     } else if (!has_log) {
         draft.notes.push_back(fmt::format(
@@ -167,8 +168,8 @@ void note_log(const InspectedJob& inspected, bool has_log, Draft& draft) {
                 ? " (" + inspected.source.no_logs_reason + ")"
                 : ""));
     } else {
-        draft.notes.emplace_back("The log has no number that the parameters clearly bear on, so "
-                                 "the objective is the run time.");
+        draft.notes.emplace_back("The log has no number that the parameters clearly affect, so the "
+                                 "objective is the run time.");
     }
 }
 

@@ -5,45 +5,47 @@
 
 namespace ztune::init {
 
-/// A line of the patch, with the parameter that it passes on, if any.
+/// One line of the draft's patch, and the parameter that it passes to the job, if any.
 struct DraftRule {
     PatchTarget target = PatchTarget::option;
     std::string key;
-    /// As YAML.
+    /// The value as YAML text.
     std::string value;
     std::string parameter;
     Tunable tunable;
-    /// Otherwise it is commented out.
+    /// An inactive rule is written as a comment.
     bool active = false;
-    /// It may give trial 0 what the base job does not say.
+    /// Whether the rule may give trial 0 a setting that the base job does not have.
     bool adds_setting = false;
-    /// It failed its proof, so it stays commented out.
+    /// Whether the rule failed validation, and so must stay inactive.
     bool rejected = false;
     std::string remark;
 };
 
-/// A spec, before it is text.
+/// A spec that `ztune init` is preparing, before it is formatted as YAML.
 struct Draft {
     std::string name;
-    /// Comments at its top. Warnings are said on stderr too.
+    /// Both become comments at the top of the spec. Warnings are also printed on stderr.
     Strings notes;
     Strings warnings;
     std::string job;
     std::vector<DraftRule> rules;
-    /// For `patch.command.program`.
+    /// The value of `patch.command.program`, or empty.
     std::string program;
     ObjectiveCandidate objective;
-    /// Other objectives, which are commented out.
+    /// Alternative objectives, which are written as comments.
     std::vector<ObjectiveCandidate> other_objectives;
     std::int64_t trials = 20;
 
-    /// The first active rule that has a parameter, or null.
+    /// Returns the first active rule that has a parameter, or null.
     [[nodiscard]] const DraftRule* first_tuned() const;
-    /// A parameter's name for a setting: its last words, or more of them where those are taken.
+    /// Returns an unused parameter name for a setting. It prefers the part after the last dot, then
+    /// the full name, and then adds a number.
     [[nodiscard]] std::string unique_parameter_name(std::string_view setting) const;
 };
 
-/// `logs` are in rank order. Throws `Error` where no spec can run the job.
+/// Drafts a spec from a job and its logs, which are in rank order. Throws `Error` if no spec can
+/// run the job.
 Draft draft_spec(const InspectedJob& inspected, const std::vector<LogSource>& logs,
                  const InitRequest& request);
 

@@ -24,8 +24,8 @@ DraftValidator::DraftValidator(const InspectedJob& inspected, std::filesystem::p
       template_(inspected.spec.platform->make_job_template(inspected.spec, inspected.base)) {
     for (const std::string& name : templated_ ? template_names(template_.job) : Strings{}) {
         if (baseline_scope({}).find(name) == nullptr) {
-            fail("the job has a template that uses '{0}', and so no value to start from; put a "
-                 "value in its place, or write $${{{{ where ${{{{ is no template",
+            fail("the job has a template that uses '{0}', so there is no value to start from; "
+                 "replace the template with a value, or write $${{{{ for a literal ${{{{",
                  name);
         }
     }
@@ -37,7 +37,7 @@ Spec DraftValidator::parse(const Draft& draft) const {
 }
 
 std::vector<ProcessSpec> DraftValidator::processes_at(const Spec& spec, const Point& point) const {
-    // A local job is what the spec's own text says.
+    // A local job is defined in the spec, so it is loaded from the parsed draft.
     const Json job =
         spec.traits.job_is_in_spec ? spec.platform->load_base_job().job : template_.job;
     return template_.format->processes(
@@ -51,7 +51,8 @@ bool DraftValidator::preserves_base_job(const Draft& draft, const Spec& spec) co
             added.push_back(rule.key);
         }
     }
-    // What an annotation asks for is the job's own wish, whatever it changes.
+    // Ignore the settings that the draft adds on purpose, such as those that an annotation
+    // requests.
     Spec without_additions = spec;
     without_additions.patch.fields = Json::object();
     std::erase_if(without_additions.patch.env,
@@ -64,13 +65,13 @@ bool DraftValidator::preserves_base_job(const Draft& draft, const Spec& spec) co
 }
 
 std::string DraftValidator::last_rule_problem(const Draft& draft) const {
-    // No error is quoted, since it may show the command with its credentials.
+    // The result never quotes an error, because that could show the credentials in the command.
     try {
         const Spec spec = parse(draft);
         Point point = default_point(spec);
         const JobFingerprint first = fingerprint_job(processes_at(spec, point), {});
         if (!preserves_base_job(draft, spec)) {
-            return "the job does not give it this one value everywhere";
+            return "the job does not use this value everywhere";
         }
         const Parameter& last = spec.space.back();
         if (last.name != draft.rules.back().parameter || last.size() == 1U ||
@@ -82,7 +83,7 @@ std::string DraftValidator::last_rule_problem(const Draft& draft) const {
                    ? "it would not reach the program"
                    : "";
     } catch (const Error&) {
-        return "ztune cannot set it in this job; uncommented, 'ztune check' says why";
+        return "ztune cannot set it in this job; uncomment it and run 'ztune check' to see why";
     }
 }
 
@@ -90,7 +91,7 @@ void DraftValidator::reject_invalid_rules(Draft& draft) const {
     Draft tried;
     tried.job = draft.job;
     tried.program = draft.program;
-    // A spec needs a parameter.
+    // A spec needs at least one parameter, so add one that has no effect.
     DraftRule& filler = tried.rules.emplace_back();
     filler.target = PatchTarget::env;
     filler.key = "ZTUNE_PROOF";

@@ -1,4 +1,4 @@
-// How a draft is laid out as YAML.
+// Formats a draft as YAML.
 #include "init/draft.hpp"
 #include "spec/yaml_quoting.hpp"
 #include "util/numbers.hpp"
@@ -26,14 +26,14 @@ std::string yaml_line(std::size_t indent, bool active, const std::string& text,
                        remark.empty() ? "" : "  # " + comment_text(remark));
 }
 
-/// The active ones first.
 std::vector<DraftRule> active_first(std::vector<DraftRule> rules) {
     std::ranges::stable_partition(rules, &DraftRule::active);
     return rules;
 }
 
 std::string parameters_section(const Draft& draft) {
-    std::string text = "parameters:  # trial 0 runs the defaults, which are the job's own values\n";
+    std::string text =
+        "parameters:  # trial 0 runs the defaults, which are the job's current values\n";
     bool has_hint = false;
     for (const DraftRule& rule : active_first(draft.rules)) {
         if (rule.parameter.empty()) {
@@ -48,7 +48,8 @@ std::string parameters_section(const Draft& draft) {
     return text;
 }
 
-/// Its heading is active even if no rule is, so that one line is enough to uncomment.
+/// Formats the rules for one target. The heading is never commented out, so the user can enable a
+/// rule by uncommenting one line.
 std::string rules_section(const Draft& draft, PatchTarget target, std::size_t indent,
                           const std::string& heading) {
     std::string text;
@@ -109,15 +110,16 @@ std::string objective_section(const Draft& draft) {
     std::string text = "objective:\n";
     std::string remark = objective_remark(draft.objective);
     for (const std::string& entry : objective_entries(draft.objective)) {
-        text +=
-            yaml_line(2, true, entry, entry.starts_with("value") ? "samples, not steps" : remark);
+        text += yaml_line(2, true, entry,
+                          entry.starts_with("value") ? "counts samples instead of steps" : remark);
         remark.clear();
     }
     if (draft.objective.pattern.aggregation == Aggregation::median) {
         text += yaml_line(2, false, fmt::format("stop_after: {}", enough_readings),
                           "ends each trial once it has this many readings");
     }
-    text += draft.other_objectives.empty() ? "" : "# Or, in its place:\n";
+    text +=
+        draft.other_objectives.empty() ? "" : "# Other objectives that you could use instead:\n";
     for (const ObjectiveCandidate& other : draft.other_objectives) {
         text += yaml_line(0, false, "objective: {" + join(objective_entries(other), ", ") + "}",
                           objective_remark(other));
@@ -128,9 +130,8 @@ std::string objective_section(const Draft& draft) {
 } // namespace
 
 std::string format_draft(const Draft& draft) {
-    std::string text =
-        "# Drafted by ztune init. Try it with 'ztune check', then 'ztune run'. Every "
-        "key: man ztune-spec\n";
+    std::string text = "# Drafted by ztune init. Try it with 'ztune check', then 'ztune run'. All "
+                       "keys: man ztune-spec\n";
     for (const std::string& warning : draft.warnings) {
         text += comment_paragraph("Warning: " + warning + ".");
     }

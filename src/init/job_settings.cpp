@@ -52,7 +52,7 @@ Strings source_variables(const Field& field) {
     return names;
 }
 
-/// An option with several numbers is passed over.
+/// Adds the options in `fields` to `settings`, except options that are followed by several numbers.
 void add_options(std::span<const Field> fields, PatchTarget target,
                  std::vector<Setting>& settings) {
     const auto is_number = [&](std::size_t at) {
@@ -99,8 +99,9 @@ std::vector<Setting> find_options(const Trace& trace, const Invocation& command)
     return settings;
 }
 
-/// The command that is most likely to train: by its rank, by what it has to tune, by its name,
-/// and else the last.
+/// Returns the command that most likely does the training. Commands outside `$(...)` come first,
+/// and are compared by kind of program, by number of high-priority options, and by name. The last
+/// command wins a tie.
 const Invocation* main_command(const Trace& trace) {
     const Invocation* best = nullptr;
     std::tuple<bool, ProgramKind, std::ptrdiff_t, bool> best_score;
@@ -122,7 +123,7 @@ const Invocation* main_command(const Trace& trace) {
     return best;
 }
 
-/// The command that the assignment stands before, and lasts only for.
+/// Returns the command that an assignment is a prefix of, as in `NAME=1 command`, or null.
 const Invocation* find_prefixed_command(const Trace& trace, const shell::SourceRange& word) {
     for (const Invocation& command : trace.invocations) {
         const shell::SourceRange& first = command.fields[0].range;
@@ -137,11 +138,12 @@ const Invocation* find_prefixed_command(const Trace& trace, const shell::SourceR
 struct EnvVariable {
     std::string name;
     std::string value;
-    /// Null unless only this command gets it.
+    /// The only command that receives the variable, or null if all commands do.
     const Invocation* only_for = nullptr;
 };
 
-/// A trace keeps no assignment's value, so a script of just the assignments is made to show them.
+/// Adds the variables that the script assigns. A trace does not record their values, so this traces
+/// a second script that repeats each assignment and passes its value to a command.
 void add_assigned_variables(const ProcessSpec& process, const Trace& trace,
                             std::vector<EnvVariable>& variables) {
     ProcessSpec probe;
@@ -173,7 +175,7 @@ std::vector<EnvVariable> find_variables(const ProcessSpec& process, const Trace&
         }
     }
     add_assigned_variables(process, trace, variables);
-    // As in `env NAME=1` and `mpirun -x NAME=1`.
+    // Add assignments among a launcher's arguments, as in `env NAME=1` and `mpirun -x NAME=1`.
     for (const Invocation& command : trace.invocations) {
         for (const Field& field : std::span(command.fields).first(command.layout.program)) {
             if (const auto name = shell::assigned_name(field.text)) {
@@ -184,7 +186,7 @@ std::vector<EnvVariable> find_variables(const ProcessSpec& process, const Trace&
     return variables;
 }
 
-/// Its file's name, with the subcommand that follows as in `vllm serve`.
+/// Returns the program's file name, followed by its subcommand if it has one, as in `vllm serve`.
 std::string program_words(const Invocation& command) {
     const std::size_t at = command.layout.program;
     const std::string name(base_name(command.fields[at].text));
@@ -219,8 +221,9 @@ void describe_program(const Trace& trace, const Invocation& main, JobSettings& j
     }
 }
 
-/// Notes Kubernetes' `$(NAME)` behind an option. Where the script computes with the variable behind
-/// an option, that is tuned in its target, so that what is computed follows.
+/// Records the variables that supply options through Kubernetes' `$(NAME)`. If the script also does
+/// arithmetic with an option's variable, the variable is tuned instead of the option, so that
+/// derived values change too.
 void link_options_to_variables(const ProcessSpec& process, std::vector<Setting>& settings) {
     const std::string text = valid_utf8(join(process.command, " ") + " " + join(process.args, " "));
     for (Setting& option : settings) {
@@ -257,7 +260,7 @@ Strings normalized_words(const Invocation& command, const Strings& ignored) {
     bool after_mpi = false;
     for (std::size_t at = 0; at < command.fields.size(); ++at) {
         const std::string& word = command.fields[at].text;
-        // A variable's rule gives an MPI launcher `-x NAME` or `env NAME=value`.
+        // Skip the `-x NAME` or `env NAME=value` that an `env` rule adds to an MPI launcher.
         after_mpi =
             at < command.layout.program && (after_mpi || base_name(word).starts_with("mpi"));
         if (after_mpi && (word == "env" || shell::assigned_name(word))) {
@@ -296,7 +299,7 @@ JobSettings find_job_settings(const std::vector<ProcessSpec>& processes) {
         }
         link_options_to_variables(process, found);
     }
-    // A variable that fills an option is tuned there.
+    // A variable that supplies a tunable option is tuned through that option.
     std::set<std::string> seen;
     for (const Setting& setting : found) {
         if (setting.target != PatchTarget::env && suggest_tunable(setting)) {
@@ -325,10 +328,11 @@ JobFingerprint fingerprint_job(const std::vector<ProcessSpec>& processes, const 
         const bool idle =
             !trace.invocations.empty() && std::ranges::none_of(trace.invocations, is_program);
         for (const EnvVariable& variable : find_variables(process, trace)) {
-            // One that holds options shows in the commands.
+            // A variable that holds options is already covered by the commands that expand it.
             const bool options =
                 contains_any(variable.value, " \t\n") || shell::is_option(variable.value);
-            // A variable's rule also sets the one from which Apptainer takes it.
+            // An `env` rule also sets the prefixed variable that Apptainer passes into the
+            // container.
             const bool alias = variable.name.starts_with("APPTAINERENV_") ||
                                variable.name.starts_with("SINGULARITYENV_");
             if (!options && !alias && !has(ignored, variable.name)) {

@@ -6,45 +6,44 @@
 
 namespace ztune::init {
 
-/// The part of a patch that reaches a setting.
+/// The part of `patch` that can change a setting.
 enum class PatchTarget : std::uint8_t { env, option, launcher, field };
 
-/// An option or a variable, with the one value that a job gives it.
+/// An option or a variable, and the value that the job gives it.
 struct Setting {
     PatchTarget target = PatchTarget::option;
-    /// As a patch rule names it.
+    /// The name that a patch rule uses for the setting.
     std::string key;
-    /// Empty for a bare flag.
+    /// The value is empty for a flag that has no argument.
     std::string value;
-    // NOLINTBEGIN(readability-redundant-member-init)
-    /// The variables that its value came through.
+    // The shell variables that the value was expanded from.
     Strings variables = {};
-    /// The long name of a short option, or the option that a variable is tuned for.
+    /// The long name of a short option. For a variable, the option that the variable supplies.
     std::string long_name = {};
-    /// The job does not give it, and `value` is the default that this file declares.
+    /// If the job does not pass the option, this is the file that declares `value` as its default.
     std::string declared_in = {};
     // NOLINTEND(readability-redundant-member-init)
 
     [[nodiscard]] const std::string& name() const { return long_name.empty() ? key : long_name; }
 };
 
-/// What a job tells the program that it is about.
+/// A job's main program, and the settings that the job passes to it.
 struct JobSettings {
-    /// The program's options, its launcher's, and the variables, each once.
+    /// The options of the program and of its launcher, and the variables, without duplicates.
     std::vector<Setting> settings;
-    /// The program as its command names it; empty if the job shows none.
+    /// The program as it appears in the command, or empty if no program was found.
     std::string file;
-    /// For `patch.command.program`; empty where no other command could be meant.
+    /// The value for `patch.command.program`. It is empty if the main program is unambiguous.
     std::string program;
-    /// `file` is a shell script, whose own options are out of sight.
+    /// Whether `file` is a shell script. The options inside the script are not visible.
     bool runs_script = false;
-    /// It is a server, and no other command puts it to work or ends it.
+    /// Whether the program is a server that no other command sends work to or stops.
     bool is_server_only = false;
-    /// All of the program's words are known, and it runs in the job's own folder.
+    /// Whether all the program's arguments are known, and it runs in the job's working directory.
     bool fully_resolved = false;
 };
 
-/// Passes over a slot whose script cannot be followed.
+/// Finds the main program and its settings. Skips a process whose script cannot be traced.
 JobSettings find_job_settings(const std::vector<ProcessSpec>& processes);
 
 /// Reads the `add_argument` and `click.option` calls in a Python program. Gives the short options
@@ -53,18 +52,19 @@ JobSettings find_job_settings(const std::vector<ProcessSpec>& processes);
 void add_python_options(std::string_view source, const std::string& file,
                         std::vector<Setting>& settings);
 
-/// What the programs of a job get, with every number in one spelling.
+/// The arguments and variables that a job's programs receive, with numbers normalized. It shows
+/// whether a patch changes the job.
 struct JobFingerprint {
-    /// With their slots' labels.
+    /// Each entry has the label of a process and the words of one of its commands.
     std::set<std::pair<std::string, Strings>> commands;
     std::set<std::string> variables;
-    /// Those of replicas that only wait, as MPI's workers do.
+    /// The variables of replicas that only wait, such as MPI workers.
     std::set<std::string> idle_variables;
 
     bool operator==(const JobFingerprint&) const = default;
 };
 
-/// Leaves out the options and variables that are `ignored`.
+/// Returns the job's fingerprint, without the options and variables in `ignored`.
 JobFingerprint fingerprint_job(const std::vector<ProcessSpec>& processes, const Strings& ignored);
 
 } // namespace ztune::init

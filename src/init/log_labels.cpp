@@ -16,7 +16,7 @@ constexpr std::size_t max_qualifiers = 8;
 constexpr std::size_t max_word_length = 60;
 constexpr std::string_view time_units =
     "s sec secs second seconds ms msec milliseconds us ns min mins minutes hours";
-/// A program that prints one of these is likely to choose among them by the size of the time.
+/// A program that prints one of these units is likely to switch between them as the time varies.
 constexpr std::string_view short_time_units = "ns us ms s min";
 constexpr std::string_view any_short_time_unit = "(?:[nu\u00B5m]?s|min)";
 constexpr std::string_view log_levels = "INFO DEBUG WARNING WARN ERROR root";
@@ -56,7 +56,8 @@ UnitKind classify_unit(std::string_view word) {
     return rate ? UnitKind::rate : UnitKind::none;
 }
 
-/// False where what follows makes the number a part of something else: `1:30`, `12k`, `2 min 3 s`.
+/// Reads the unit that follows a number into `label`. Returns false if the number is only part of a
+/// larger value, as in `1:30`, `12k` or `2 min 3 s`.
 bool read_unit(std::string_view after, LogLabel& label) {
     std::size_t space = after.starts_with(' ') ? 1 : 0;
     for (const std::string_view adjective : {" total ", " output "}) {
@@ -82,7 +83,7 @@ bool read_unit(std::string_view after, LogLabel& label) {
                               (is_any(after[0], ":.-") && after.size() > 1 && is_digit(after[1])));
 }
 
-/// The words that `text` ends with, less a log level, a value or a unit before them.
+/// Returns the words at the end of `text`, without any log level, value or unit before them.
 std::string_view name_before(std::string_view text) {
     std::string_view rest = text;
     if (rest.ends_with(')')) {
@@ -111,12 +112,12 @@ std::string_view name_before(std::string_view text) {
         rest = before;
     }
     const std::string_view name = text.substr(rest.size());
-    // The quote before a key of JSON or Python belongs to it.
+    // The opening quote of a JSON or Python key is part of the name.
     return rest.ends_with('"') || rest.ends_with('\'') ? text.substr(rest.size() - 1) : name;
 }
 
 void read_name(std::string_view before, LogLabel& label) {
-    // A reading goes through these, so the regex need not name them.
+    // The log reader skips these wrappers, so the regex does not need to include them.
     for (const std::string_view call : {"tensor(", "tensor([", "array(", "array([", "Array(",
                                         "np.float64(", "np.float32(", "np.float16("}) {
         before = before.ends_with(call) ? drop_suffix(before, call) : before;
@@ -127,14 +128,15 @@ void read_name(std::string_view before, LogLabel& label) {
     label.separators = {label.name.empty() ? "" : std::string(before.substr(rest.size()))};
 }
 
-/// As tqdm ends a bar: `[00:10<00:00,  9.51it/s]`.
+/// Recognizes the speed at the end of a tqdm progress bar, such as `[00:10<00:00, 9.51it/s]`.
 void read_progress_bar(std::string_view before, LogLabel& label) {
     const std::string_view times =
         suffix_while(before, [](char c) { return is_digit(c) || is_any(c, ":<?, "); });
     if (label.unit != UnitKind::none && contains(times, ":") && contains(times, ",") &&
         drop_suffix(before, times).ends_with('[')) {
         label.progress_bar = true;
-        // A slow bar shows the inverse of its speed. A regex that spells out one reads both.
+        // A slow bar shows `s/it` instead of `it/s`. A regex that has one of these units reads
+        // both.
         if (label.unit == UnitKind::time_per_step && label.unit_text.starts_with("s/")) {
             label.unit = UnitKind::rate;
             label.unit_text = label.unit_text.substr(2) + "/s";
@@ -156,8 +158,8 @@ std::string_view find_validation_word(std::string_view line) {
     return {};
 }
 
-/// The label's unit as a regex. A short unit of time is not spelled out, so that a trial which
-/// prints another is still read, and converted.
+/// Returns a regex for the label's unit. A short time unit becomes a pattern for all such units, so
+/// that a trial that prints a different one is still read and converted.
 std::string unit_pattern(const LogLabel& label) {
     const std::string& text = label.unit_text;
     const std::size_t begin = text.starts_with(' ') ? 1 : 0;
@@ -218,7 +220,8 @@ public:
 
 private:
     void add(LogLabel seen, double number, std::size_t at) {
-        // In `at 512 samples/s` the unit says it all.
+        // In `at 512 samples/s`, the unit identifies the number, so the preceding words are
+        // dropped.
         if (seen.unit > UnitKind::time && !seen.progress_bar &&
             punctuation(seen.separators[0]).empty()) {
             seen.name.clear();
@@ -257,7 +260,7 @@ std::string escape_regex(std::string_view text) {
     return pattern;
 }
 
-/// Padding changes with the number's length.
+/// Returns a regex for the separator. It allows padding to vary with the length of the number.
 std::string separator_pattern(const Strings& gaps) {
     if (gaps.size() == 1 && !contains(gaps[0], "  ") && !contains(gaps[0], "\t")) {
         return escape_regex(gaps[0]);

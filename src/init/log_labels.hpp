@@ -8,37 +8,37 @@ namespace ztune::init {
 struct LogLabel {
     enum class UnitKind : std::uint8_t { none, time, time_per_step, rate };
 
-    /// A word earlier in its line that tells of validation, where `name` has none.
+    /// A validation word, such as `eval`, earlier in the line. It is empty if `name` contains one.
     std::string phase;
-    /// What stands before the number; for a progress bar, its description. May be empty.
+    /// The text before the number, or the description of a progress bar. It may be empty.
     std::string name;
-    /// Between the name and the number, in each spelling seen.
+    /// Each spelling seen of the text between the name and the number.
     Strings separators;
-    /// What follows the number, as it is written, if that is a unit.
+    /// The unit after the number as the log wrote it, or empty.
     std::string unit_text;
     UnitKind unit = UnitKind::none;
-    /// It is the speed that a progress bar shows.
+    /// Whether the number is the speed that a progress bar shows.
     bool progress_bar = false;
 
     std::size_t count = 0;
     double max_value = 0;
-    /// No number is below the one before it.
+    /// Whether each number is at least as large as the previous one.
     bool non_decreasing = true;
-    /// The last one has a running mean after it, as in `Acc@1 33.2 (53.1)`.
+    /// Whether the last number is followed by a running mean, as in `Acc@1 33.2 (53.1)`.
     bool per_batch = false;
-    /// Where in the text the first and the last one are.
+    /// The offsets of the first and the last number in the log.
     std::size_t first_at = 0;
     std::size_t last_at = 0;
 };
 
-/// The words that tell of validation.
+/// The words that mark a number as a validation result.
 constexpr std::string_view validation_words =
     "val valid validation validate validating eval evaluation evaluating test testing dev";
 
-/// The first 2,000 of a cleaned text, in the order in which they appear.
+/// Returns the first 2,000 labels in order of appearance. `text` must have no ANSI escapes.
 std::vector<LogLabel> find_labels(std::string_view text);
 
-/// A spec's regex for this label's numbers, and for none of the others'.
+/// Returns a regex for a spec that matches this label's numbers and no other label's.
 std::string label_regex(const LogLabel& label, const std::vector<LogLabel>& all);
 
 } // namespace ztune::init

@@ -26,18 +26,18 @@ constexpr std::string_view time_words =
     "time elapsed runtime duration took walltime seconds dt finished completed done";
 constexpr std::string_view step_words =
     "step steps it iter iters iteration iterations batch batches dt";
-/// A name with one of these is a setting that the job echoes, or concerns no part of its work.
+/// A name with one of these words is an echoed setting, or is unrelated to the job's main work.
 constexpr std::string_view ignored_words =
     "scale scaler weight weights coef coeff factor threshold target interval lambda alpha grad "
     "gradient limit eta remaining left timeout load loading loaded download downloading fetching "
     "init initialize initialization setup startup compile compilation save saving saved checkpoint "
     "data start end seed port "
     "token_id secret password key not";
-/// Bars of the same shape as training's that tell nothing of it.
+/// These progress bars look like a training bar, but do not measure training.
 constexpr std::string_view ignored_progress_bars =
     "map filter generating tokenizing tokenizer resolving extracting sanity capturing casting";
 
-/// The likeliest objective first.
+/// The categories of labels, from the most to the least likely to be the objective.
 enum class Tier : std::uint8_t {
     running_rate,
     validation_score,
@@ -77,7 +77,7 @@ LabelGuess guess_rate(const LogLabel& label, const Strings& words) {
                           : Kind::speed;
     Tier tier = label.count > 2 ? Tier::running_rate : Tier::final_rate;
     tier = kind == Kind::step_speed ? Tier::step_speed : tier;
-    // A download's bytes.
+    // Bytes per second are usually the speed of a download.
     const bool bytes = contains(label.unit_text, "B/s") && !any_in_word_list(words, rate_words);
     return {bytes ? Tier::uncertain : tier, kind, Direction::maximize};
 }
@@ -117,8 +117,9 @@ LabelGuess guess_quality(const LogLabel& label, const Strings& words, bool held_
             is_loss && !negated ? Direction::minimize : Direction::maximize};
 }
 
-/// A score that is printed only before training is a start or a setting, and a time that changes
-/// its unit is read only in part.
+/// Returns true for a score that is printed only before training, which is an initial value or a
+/// setting. Also returns true for a time whose unit changes, because only some of its readings
+/// would match.
 bool is_misleading(const LogLabel& label, Kind kind, const std::vector<LogLabel>& all) {
     return std::ranges::any_of(all, [&](const LogLabel& other) {
         if (kind == Kind::quality) {
@@ -164,7 +165,7 @@ std::optional<LabelGuess> classify_label(const LogLabel& label) {
     return guess;
 }
 
-/// Its first and last lines, as matching sees them.
+/// Returns the first and last lines of the log, without ANSI escapes.
 std::string sample_log(const LogSource& log) {
     std::string head;
     std::string tail;
@@ -189,7 +190,8 @@ std::string sample_log(const LogSource& log) {
     return std::string(stripper.strip(head));
 }
 
-/// A speed is the median after a warm-up, which is short since a larger batch may print less.
+/// Returns the pattern for a label. A speed uses the median after a warm-up. The warm-up is short,
+/// because a trial with a larger batch may print fewer readings.
 MetricPattern make_metric_pattern(const LogLabel& label, const std::vector<LogLabel>& all,
                                   Kind kind) {
     MetricPattern pattern{label_regex(label, all)};
@@ -200,7 +202,8 @@ MetricPattern make_metric_pattern(const LogLabel& label, const std::vector<LogLa
     return pattern;
 }
 
-/// The first of each tier, and seconds while there is room. Doubtful ones only fill a short list.
+/// Keeps the best candidate of each tier, and the second best while the list is below its limit.
+/// Uncertain candidates are only used to fill a short list.
 std::vector<ObjectiveCandidate>
 shortlist(const std::vector<std::pair<Tier, ObjectiveCandidate>>& ranked) {
     std::map<Tier, std::size_t> taken;
@@ -263,7 +266,8 @@ ObjectiveCandidates propose_objectives(const std::vector<LogSource>& logs) {
                 candidates.epochs = std::max(candidates.epochs, label.max_value);
             }
         }
-        // A summary comes last, and a variant of a measure after the measure.
+        // Within a tier, prefer a measure to its variants, such as top-5 accuracy. Then prefer the
+        // label that is printed last, because it is likely to be a summary.
         std::ranges::stable_sort(guesses, {}, [](const auto& one) {
             const Strings words = split_name(one.second->name);
             const bool variant = any_in_word_list(words, "5 top5 acc5 ppl prompt peak aux");

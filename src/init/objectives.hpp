@@ -7,7 +7,7 @@
 
 namespace ztune::init {
 
-/// Hands over a log's bytes in pieces. It is called more than once.
+/// Passes a log to the callback in chunks. It may be called more than once.
 using LogSource = std::function<void(const std::function<void(std::string_view)>&)>;
 
 /// An objective that a spec could have.
@@ -15,36 +15,36 @@ struct ObjectiveCandidate {
     enum class Kind : std::uint8_t {
         quality,
         speed,
-        step_speed, ///< a smaller batch improves it, though less gets done
+        step_speed, ///< A smaller batch improves this, although each step then does less work.
         total_time,
         unknown,
     };
 
-    /// Its regex is empty for the job's duration.
+    /// An empty regex means that the objective is the job's run time.
     MetricPattern pattern;
     Direction direction = Direction::minimize;
     Kind kind = Kind::total_time;
-    /// Too doubtful to be the objective unasked.
+    /// An uncertain candidate is only offered in a comment, and is never selected.
     bool uncertain = false;
-    /// What it reads in the log, and from how many readings.
+    /// The value that the pattern gives for the job's log, and the number of readings.
     std::optional<double> value;
     std::int64_t reading_count = 0;
-    /// For `objective.value`; empty for the reading itself.
+    /// The text of `objective.value`, or empty if the value is the reading itself.
     std::string expression;
 };
 
 struct ObjectiveCandidates {
-    /// The likeliest first.
+    /// The most likely objective comes first.
     std::vector<ObjectiveCandidate> list;
-    /// The highest epoch that the log tells of, or 0.
+    /// The highest epoch number in the log, or 0.
     double epochs = 0;
 };
 
-/// `logs` are in rank order. Labels are looked for in the first and last MiB of each, and values
-/// are read from all of it.
+/// Returns the objectives that the logs suggest. `logs` are in rank order. Labels are searched for
+/// in the first and last MiB of each log, but values are read from the entire log.
 ObjectiveCandidates propose_objectives(const std::vector<LogSource>& logs);
 
-/// Sets each one's value as a trial with these logs would get it.
+/// Sets each candidate's value to the value that a trial with these logs would get.
 void read_candidate_values(std::vector<ObjectiveCandidate>& candidates,
                            const std::vector<LogSource>& logs);
 

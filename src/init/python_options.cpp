@@ -5,20 +5,22 @@
 namespace ztune::init {
 namespace {
 
-/// Group 1 is the names, and group 2 the other arguments. One that is commented out is no match.
+/// Matches an option's declaration, unless it is commented out. Group 1 has the option's names, and
+/// group 2 has the other arguments.
 constexpr const char* declaration_pattern =
     R"(^[ \t]*(?:[\w.]+\.add_argument|@click\.option)\(\s*((?:(?:"-[\w-]+"|'-[\w-]+')\s*,\s*)++))"
     R"re(((?:[^()"']++|"[^"\n]*+"|'[^'\n]*+'|\((?2)\))*+)\))re";
 constexpr const char* numeric_default_pattern = R"(\bdefault\s*=\s*([-+.\deE]+)\s*(?:,|\z))";
 
-/// Argparse takes any start of a long name for that name.
+/// Returns whether the setting passes the option `name`. Argparse accepts any prefix of a long
+/// name.
 bool sets_option(const Setting& setting, const std::string& name) {
     return setting.target == PatchTarget::option && setting.declared_in.empty() &&
            (setting.key.starts_with("--") ? name.starts_with(setting.key)
                                           : name.size() == 2 && setting.key.starts_with(name));
 }
 
-/// A config file, a subcommand or a second parser may have other defaults.
+/// Returns false if a config file, a subcommand or a second parser may override the defaults.
 bool defaults_are_reliable(const std::string& source, const std::vector<Setting>& settings) {
     return !contains(source, "set_defaults(") && !contains(source, "add_subparsers(") &&
            !contains(source, "click.group(") && !contains(source, "fromfile_prefix_chars") &&

@@ -8,10 +8,10 @@ namespace {
 using ObjectiveKind = ObjectiveCandidate::Kind;
 using TunableRole = Tunable::Role;
 
-/// Twenty trials cannot tell the effects of more apart.
+/// The default of 20 trials cannot separate the effects of more parameters than this.
 constexpr std::size_t max_active_rules = 5;
 
-/// What ends a job, and so whether its run time depends on how well it learns.
+/// What makes a job end. This decides whether its run time depends on how well it learns.
 enum class StopCondition : std::uint8_t { unknown, epochs, steps, target };
 
 StopCondition infer_stop_condition(const std::vector<Setting>& settings,
@@ -71,15 +71,16 @@ public:
             return;
         }
         if (!affects_objective(rule.tunable, kind)) {
-            rule.remark = kind == ObjectiveKind::quality ? "for speed" : "for a loss or score";
+            rule.remark = kind == ObjectiveKind::quality ? "affects only speed"
+                                                         : "affects only a loss or score";
         } else if (rule.tunable.effect == Effect::quality && kind != ObjectiveKind::quality &&
                    stop_ != StopCondition::target) {
-            rule.remark = "drop it unless the job stops at a target";
+            rule.remark = "remove it unless the job stops at a target";
         }
     }
 
-    /// Steps, and so a fixed number of them, are fastest with the smallest batch: samples are
-    /// counted.
+    /// Converts an objective that is measured per step into samples per unit of time. Otherwise the
+    /// smallest batch size would always win, because its steps are the fastest.
     void scale_by_batch_size(ObjectiveCandidate& candidate) const {
         const auto batch = std::ranges::find_if(draft_->rules, [](const DraftRule& rule) {
             return rule.active && rule.tunable.role == TunableRole::batch;
@@ -120,11 +121,12 @@ void select_objective_and_rules(const std::vector<Setting>& settings,
                                 ObjectiveCandidates candidates, Draft& draft) {
     const StopCondition stop = infer_stop_condition(settings, candidates);
     std::vector<ObjectiveCandidate>& list = candidates.list;
-    // Where a job stops at a target, every trial ends with about the same score.
+    // If the job stops at a target, all trials end with a similar score, so prefer the total time.
     std::ranges::stable_partition(list, [&](const ObjectiveCandidate& one) {
         return !one.uncertain &&
                (stop != StopCondition::target || one.kind == ObjectiveKind::total_time);
     });
+    // A default candidate is the job's run time. It goes just before the trailing uncertain ones.
     list.emplace(std::ranges::find_if(list.rbegin(), list.rend(),
                                       std::not_fn(&ObjectiveCandidate::uncertain))
                      .base());
@@ -141,10 +143,10 @@ void select_objective_and_rules(const std::vector<Setting>& settings,
     } else {
         best = std::ranges::find(list, false, &ObjectiveCandidate::uncertain);
         chosen = selector.rules_for(*best, Priority::medium);
-        // For speed, an option that is not known may well be the size of the work.
+        // Unknown options are not tuned for speed, because they may set the amount of work.
         if (chosen.empty() && best->kind == ObjectiveKind::quality) {
             chosen = selector.rules_for(*best, Priority::unknown);
-            // A whole number may well be a seed, a port or a length.
+            // An integer may be a seed, a port or a length.
             std::erase_if(chosen, [](const DraftRule* rule) {
                 return !contains(rule->tunable.range, "type: float");
             });

@@ -16,18 +16,18 @@ namespace {
 using Role = Tunable::Role;
 
 enum class RangeShape : std::uint8_t {
-    log_scale,           ///< a tenth to ten times
-    fraction,            ///< from 0 up
-    near_one,            ///< as a momentum is
-    utilization,         ///< most of something
-    powers_of_two,       ///< powers of two around it
-    powers_of_two_below, ///< powers of two up to it
+    log_scale,           ///< From a tenth of the value to ten times the value.
+    fraction,            ///< From 0 to a limit below 1, as for dropout.
+    near_one,            ///< Just below 1, as for momentum.
+    utilization,         ///< From 70% to 95% of a resource.
+    powers_of_two,       ///< Powers of two around the value.
+    powers_of_two_below, ///< Powers of two up to the value.
     choices,
     flag,
 };
 
 struct KnownSetting {
-    /// Matches the end of a name whose words are joined by `_`.
+    /// A regex that matches the end of a name whose words are joined by `_`.
     std::string_view name;
     RangeShape shape;
     Effect effect;
@@ -36,7 +36,7 @@ struct KnownSetting {
     std::string_view choices = {}; // NOLINT(readability-redundant-member-init)
 };
 
-/// The first that matches counts.
+/// The first entry that matches is used.
 constexpr std::array known_settings{
     KnownSetting{"(min|end|final|warmup|init)_(lr|learning_rate)", RangeShape::log_scale,
                  Effect::quality, Priority::medium},
@@ -96,7 +96,7 @@ constexpr std::string_view never_tuned_words =
     "name target patience classes labels vocab token key secret password passwd pass pin auth "
     "credential credentials apikey rng maxit ep split test val valid validation";
 
-/// Past this, a number is no size, and its multiples might not be exact.
+/// A larger number is unlikely to be a size, and its multiples might not be exact.
 constexpr double max_tunable_value = 1e12;
 
 const KnownSetting* find_known_setting(const std::string& name) {
@@ -120,7 +120,7 @@ std::string choices_range(const Strings& choices, const std::string& value) {
                                             join(choices, ", "), value);
 }
 
-/// It is widened to hold the value.
+/// Returns a float parameter's definition. The range is widened to include the value.
 std::string float_range(double low, double high, bool log, const std::string& value) {
     const double number = parse_decimal(value).value_or(0);
     return fmt::format("{{type: float, low: {}, high: {}{}, default: {}}}",
@@ -128,7 +128,8 @@ std::string float_range(double low, double high, bool log, const std::string& va
                        std::max(round_to_digits(high, 4), number), log ? ", log: true" : "", value);
 }
 
-/// The powers of two within `reach` doublings, and the value itself as it is spelled.
+/// Returns choices that are the value as written and the powers of two from `below` halvings under
+/// it to `above` doublings over it. Those must divide `multiple`, unless it is 0.
 std::string powers_of_two_range(const std::string& value, unsigned below, unsigned above,
                                 std::int64_t multiple) {
     const std::int64_t number = parse_integer(value).value_or(-1);
@@ -207,13 +208,14 @@ std::string unknown_range(const Setting& setting) {
         return float_range(number / 2, number < 1 ? std::min(number * 2, 1.0) : number * 2, false,
                            setting.value);
     }
-    // A variable that is 1 is mostly a switch.
+    // A variable whose value is 1 is usually an on/off switch.
     return setting.target == PatchTarget::env && number == 1
                ? ""
                : powers_of_two_range(setting.value, 1, 1, 0);
 }
 
-/// A switch for a setting or a count of it, as `--scale-lr` and `--num-batch` are.
+/// Returns whether the name is a switch for a setting or a count, as in `--scale-lr` and
+/// `--num-batch`.
 bool is_switch_or_count(const Strings& words) {
     return words.size() == 2 &&
            ((in_word_list(words[0], "use scale freeze no auto find") && words[1] == "lr") ||
@@ -223,7 +225,7 @@ bool is_switch_or_count(const Strings& words) {
 } // namespace
 
 bool is_never_tuned(const Strings& words) {
-    // As in PYTHONHASHSEED and `--nepochs`.
+    // This catches names such as PYTHONHASHSEED and `--nepochs`.
     const auto has_banned_suffix = [](const std::string& word) {
         return word.ends_with("seed") || word.ends_with("epochs") || word.ends_with("steps");
     };
@@ -239,7 +241,7 @@ std::optional<Tunable> suggest_tunable(const Setting& setting, std::int64_t glob
         return std::nullopt;
     }
     const KnownSetting* const entry = find_known_setting(join(words, "_"));
-    // As in `--log-every-batch` and `--seed-workers`.
+    // Some names only end like a known setting, such as `--log-every-batch` and `--seed-workers`.
     if (entry != nullptr ? any_in_word_list(words, "seed port log logging print every start") ||
                                is_switch_or_count(words)
                          : is_never_tuned(words) || join(words, "").size() < 3) {
@@ -250,7 +252,8 @@ std::optional<Tunable> suggest_tunable(const Setting& setting, std::int64_t glob
         tunable = {known_range(*entry, setting, global_batch), entry->effect, entry->priority,
                    entry->role};
     }
-    // A 0 has switched it off, and a launcher's settings shape the whole job.
+    // A value of 0 means that the user turned the feature off. A launcher's options affect the
+    // entire job. Neither is tuned by default.
     if (tunable.priority == Priority::high &&
         (setting.target == PatchTarget::launcher ||
          (tunable.effect == Effect::quality && parse_decimal(setting.value) == 0.0))) {

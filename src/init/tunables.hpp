@@ -4,31 +4,32 @@
 
 namespace ztune::init {
 
-/// What a setting changes, or what an objective measures.
+/// What a setting affects.
 enum class Effect : std::uint8_t { speed, quality, both };
 
 enum class Priority : std::uint8_t {
-    unknown, ///< nothing is known of its name
+    unknown, ///< The name is not in the table of known settings.
     medium,
-    high, ///< it is tuned unasked, where the objective depends on it
+    high, ///< The setting is tuned by default if it affects the objective.
 };
 
 /// How a setting could be tuned.
 struct Tunable {
     enum class Role : std::uint8_t { other, learning_rate, batch, global_batch };
 
-    /// A parameter's definition, whose default is the setting's value.
+    /// The parameter's definition as YAML. Its default is the setting's current value.
     std::string range;
     Effect effect = Effect::both;
     Priority priority = Priority::unknown;
     Role role = Role::other;
 };
 
-/// Nothing for a seed, port, path, length of a run, rank or secret, or for a value that suggests no
-/// others. A batch size gets only choices that divide `global_batch`, unless that is 0.
+/// Suggests how to tune a setting. Returns nothing for a seed, port, path, run length, rank or
+/// secret, or if the value suggests no range. Unless `global_batch` is 0, a batch size only gets
+/// choices that divide it.
 std::optional<Tunable> suggest_tunable(const Setting& setting, std::int64_t global_batch = 0);
 
-/// Whether nobody would tune, or aim at, what has these words in its name.
+/// Returns whether a name with these words is unsuitable both as a parameter and as an objective.
 bool is_never_tuned(const Strings& words);
 
 } // namespace ztune::init

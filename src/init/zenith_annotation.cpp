@@ -29,12 +29,12 @@ void warn_unknown_keys(const Yaml& map, const std::string& path, std::string_vie
                        Draft& draft) {
     for (const auto& [key, value] : map.entries) {
         if (!in_word_list(key.text, known)) {
-            warn_not_converted(path + excerpt(key.text, 40), "ztune has nothing like it", draft);
+            warn_not_converted(path + excerpt(key.text, 40), "ztune has no equivalent", draft);
         }
     }
 }
 
-/// As Python, which reads YAML 1.1, hands it to the job.
+/// Returns a choice as ZenithTune passes it to the job. Python reads YAML 1.1, so `yes` is `True`.
 std::string choice_text(const Yaml& node) {
     const std::string text = to_text(node);
     if (!node.quoted && in_word_list(lower(text), "true yes on false no off")) {
@@ -43,7 +43,7 @@ std::string choice_text(const Yaml& node) {
     return yaml_scalar(text);
 }
 
-/// Without its closing brace, so that a default can follow.
+/// Returns a parameter's definition without the closing brace, so that a default can be appended.
 std::string unclosed_range_text(const Yaml& variable) {
     const std::string type = normalize_keyword(variable["type"].text);
     if (type == "categorical") {
@@ -71,7 +71,7 @@ std::string unclosed_range_text(const Yaml& variable) {
     return range;
 }
 
-/// What the spec's parser has against a parameter's definition, or empty.
+/// Returns the spec parser's error for a parameter's definition, or an empty string if it is valid.
 std::string range_error(const std::string& range) {
     try {
         parse_spec({"/spec", "job: {local: {command: '${{ p }}'}}\n"
@@ -97,7 +97,7 @@ DraftRule convert_variable(const Yaml& variable, const std::vector<Setting>& set
     rule.target = PatchTarget::env;
     rule.key = variable["target_env"].is_null() ? upper(name) : to_text(variable["target_env"]);
     if (std::ranges::count(draft.rules, rule.key, &DraftRule::key) > 0) {
-        fail("another sets the same variable");
+        fail("another variable sets the same environment variable");
     }
     rule.parameter = draft.unique_parameter_name(name);
     rule.value = "${{ " + rule.parameter + " }}";
@@ -117,7 +117,7 @@ DraftRule convert_variable(const Yaml& variable, const std::vector<Setting>& set
     if (current != settings.end() && range_error(with_default).empty()) {
         rule.tunable.range = with_default;
     } else {
-        rule.remark = "with a default, trial 0 would be a baseline";
+        rule.remark = "add a default to make trial 0 a baseline";
     }
     return rule;
 }
@@ -130,7 +130,7 @@ ObjectiveCandidate convert_objective(const Yaml& objective, Draft& draft) {
     candidate.kind = ObjectiveCandidate::Kind::unknown;
     MetricPattern& pattern = candidate.pattern;
     pattern.regex = to_text(objective["regex"]);
-    // Python takes the whole match where there is no group, and matches across lines.
+    // ZenithTune uses the entire match if the regex has no group, and it matches across lines.
     if (Regex(pattern.regex).group_count() == 0) {
         pattern.regex = "(" + pattern.regex + ")";
     }
@@ -170,7 +170,7 @@ std::string to_flow_yaml(const Yaml& node) {
     return value.is_text() ? yaml_string(escape_templates(value.text())) : value.text();
 }
 
-/// Maps are merged, and all else is replaced.
+/// Converts `custom_patches`, which merges maps and replaces all other values.
 void add_field_rules(const Yaml& map, const std::string& pointer, Draft& draft) {
     for (const Yaml::Entry& entry : map.entries) {
         DraftRule rule;
@@ -188,7 +188,8 @@ void add_field_rules(const Yaml& map, const std::string& pointer, Draft& draft) 
     }
 }
 
-/// ZenithTune sets these for every trial. They are active where the job is seen to use them.
+/// Adds rules for the variables that ZenithTune sets in every trial. A rule is active only if the
+/// job mentions its variable.
 void add_trial_variables(const Json& job, const Strings& labels, Draft& draft) {
     const Json variables = Json::object({{"ZENITH_TUNE_ENABLED", "1"},
                                          {"ZENITH_TUNE_TRIAL_ID", "${{ trial.number }}"},
@@ -241,8 +242,8 @@ bool convert_annotation(const Json& job, const std::vector<Setting>& settings, D
                     [&] { draft.trials = to_integer(config["n_trials"], 1, Spec::max_trials); });
     }
     if (!config["wait_resources"].is_null()) {
-        warn_not_converted("wait_resources", "trials always wait for room, up to start_timeout",
-                           draft);
+        warn_not_converted("wait_resources",
+                           "trials always wait for resources, up to start_timeout", draft);
     }
     warn_unknown_keys(config, "", "variables objective n_trials wait_resources custom_patches",
                       draft);

@@ -12,7 +12,7 @@ namespace {
 
 using shell::Quote;
 
-/// The quoting in force where each placeholder of the script stands, by its offset.
+/// Maps the offset of each placeholder in the script to the quoting that applies there.
 std::map<std::size_t, Quote> placeholder_quotes(const std::string& script) {
     ProcessSpec process;
     process.is_script = true;
@@ -128,8 +128,8 @@ std::string SecretExtractor::replace_secrets(const std::string& script) {
                    quote == Quote::restricted) {
             hidden += expansion;
         } else {
-            fail("line {} holds a credential that the spec would show; have it read from a "
-                 "variable there",
+            fail("line {} holds a credential that the spec would show; change that line to read it "
+                 "from a variable",
                  1 + std::ranges::count(std::string_view(script).substr(0, at), '\n'));
         }
     }

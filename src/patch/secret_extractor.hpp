@@ -6,29 +6,29 @@
 
 namespace ztune {
 
-/// Whether an option or a variable holds a credential, going by its name or by its value's shape.
+/// Returns whether an option or a variable holds a credential, judging by its name and value.
 bool is_secret(std::string_view name, std::string_view value);
 
-/// With `***` for each credential, to be shown.
+/// These functions replace each credential with `***`, so that the result is safe to show.
 std::string mask_script(std::string_view text);
 Json mask_job(Json job);
 
-/// Takes the credentials out of a local command, and has the shell read them from variables.
+/// Replaces the credentials in a local command with references to environment variables.
 class SecretExtractor {
 public:
     using Environment = std::map<std::string, std::string>;
 
-    /// A variable that already holds a credential is used for it.
+    /// If a variable in `environment` already holds a credential, that variable is reused.
     explicit SecretExtractor(Environment environment) : environment_(std::move(environment)) {}
 
-    /// `${NAME:?}`, which ends a trial at once where the variable is not set.
+    /// Returns `${NAME:?}`, which makes a trial fail at once if the variable is not set.
     std::string expansion_for(std::string_view name, const std::string& value);
-    /// Each word in shell syntax.
+    /// Quotes each word for the shell, and replaces the credentials.
     Strings quote_words(const Strings& words);
-    /// Throws `Error` where a credential stands in a place that expands no variable.
+    /// Throws `Error` if a credential is at a position where the shell does not expand variables.
     std::string replace_secrets(const std::string& script);
 
-    /// What the user must know of the variables that now stand for them.
+    /// Returns a warning that lists the variables that replaced credentials, if there are any.
     [[nodiscard]] Strings warnings() const;
 
 private:

@@ -11,7 +11,7 @@ std::string unit_fingerprint(const std::string& text) {
     return unit ? unit->fingerprint() : "";
 }
 
-/// Says what the readings are converted to. It is empty if they are left as the log has them.
+/// Returns the unit that readings are converted to, or an empty string if they are not converted.
 std::string unit_conversion(const MetricPattern& pattern, const std::string& name,
                             const ReadingUnits& units) {
     if (compile_pattern(pattern.regex).unit) {

@@ -4,9 +4,10 @@
 
 namespace ztune {
 
-/// What makes a study's values comparable, with defaults filled in: parameter names, patch,
-/// objective and metrics. Budgets, ranges and bounds are no part of it. Nor is the objective's
-/// name, or a `unit` that converts nothing, which the study's `units` tell.
+/// Returns the parts of a spec that must be equal for values to be comparable: the parameter names,
+/// patch, objective and metrics, with defaults filled in. It leaves out budgets, ranges, bounds and
+/// the objective's name. It also leaves out a `unit` that converts nothing, judging by the `units`
+/// that the study has seen.
 Json spec_fingerprint(const Spec& spec, const ReadingUnits& units = {});
 
 } // namespace ztune

@@ -6,12 +6,12 @@ namespace ztune {
 
 Strings parameter_names(const Spec& spec);
 
-/// Throws `Error` for the first of `used` that is not `known`.
+/// Throws `Error` for the first name in `used` that is not in `known`.
 void check_known_names(const Strings& used, const Strings& known);
 /// Throws `Error` for a name that a template cannot use.
 void check_template_names(const Strings& used, const Spec& spec);
 
-/// Those of the names that neither the patch nor `base_job`'s templates pass to the job.
+/// Returns the names in `unused` that neither the patch nor `base_job`'s templates pass to the job.
 Strings names_unused_by_job(Strings unused, const Spec& spec, const Json& base_job);
 
 std::string unused_message(const std::string& parameter);

@@ -8,7 +8,7 @@ namespace {
 
 void read_regex(const Yaml& node, MetricPattern& pattern) {
     std::string regex = to_text(node);
-    // A YAML block ends with a line end that nobody means as part of the pattern.
+    // A YAML block ends with a newline that is not meant to be part of the pattern.
     if (!pattern.multiline && regex.ends_with('\n')) {
         regex.pop_back();
     }
@@ -36,7 +36,7 @@ MetricPattern read_metric_pattern(const SpecSection& section) {
     return pattern;
 }
 
-/// A name or a unit, which reports show within a line.
+/// Reads a name or a unit, which must fit on one line of a report.
 std::string to_display_name(const Yaml& node) {
     constexpr std::size_t longest = 100;
     const std::string text(trim(to_text(node)));
@@ -47,7 +47,8 @@ std::string to_display_name(const Yaml& node) {
     return text;
 }
 
-/// A unit that the regex spells out is never converted, so another `unit` would mislabel it.
+/// Throws `Error` if `unit` differs from a unit that is literally in the regex. Such readings are
+/// never converted, so `unit` would mislabel them.
 void check_unit_fits_regex(const MetricPattern& pattern) {
     const std::string& text = pattern.unit;
     const auto wanted = parse_unit(text);
@@ -103,13 +104,13 @@ void read_objective_source(const SpecSection& section, const std::filesystem::pa
         to_keyword_index(node, {"duration"});
         objective.duration = true;
         if (has_regex) {
-            fail("it stands in place of regex; keep one of the two");
+            fail("it is used in place of regex; keep one of the two");
         }
     });
     section.read("exec", [&](const Yaml& node) {
         objective.exec = to_hook(node, folder);
         if (has_regex || objective.duration) {
-            fail("it stands in place of regex and source; keep one of them");
+            fail("it is used in place of regex and source; keep one of them");
         }
     });
     if (has_regex) {
@@ -130,7 +131,7 @@ void read_objective_source(const SpecSection& section, const std::filesystem::pa
     }
 }
 
-/// The run time is measured in seconds, so another unit becomes an expression.
+/// Sets the objective's expression to convert the run time from seconds to the objective's unit.
 void convert_run_time(Objective& objective) {
     const auto unit = parse_unit(objective.unit);
     if (!unit || !unit->is_time()) {
@@ -160,7 +161,7 @@ std::string name_in_regex(const std::string& regex) {
     return pattern.unit->measure == Unit::time ? "time" : "size";
 }
 
-/// The name of the script that the hook runs, such as `score` for `python3 tools/score.py`.
+/// Returns the name of the hook's script, such as `score` for `python3 tools/score.py`.
 std::string name_of_script(const Hook& hook) {
     for (const std::string& word : hook.argv) {
         const std::filesystem::path path(word);
@@ -172,7 +173,7 @@ std::string name_of_script(const Hook& hook) {
     return "";
 }
 
-/// It is empty if the spec gives no hint.
+/// Returns a name for the reading, or an empty string if the spec gives no hint.
 std::string name_of_reading(const Objective& objective) {
     if (objective.duration) {
         return "run time";
@@ -206,7 +207,7 @@ std::string default_objective_name(const Objective& objective) {
     return name.size() <= longest ? name : "value";
 }
 
-/// `unit` is that of the objective's value. It converts the reading only where that is the value.
+/// `unit` describes the objective's value, so it converts the reading only if that is the value.
 void read_name_and_unit(const SpecSection& section, Objective& objective) {
     objective.name = default_objective_name(objective);
     section.read("name", [&](const Yaml& node) { objective.name = to_display_name(node); });

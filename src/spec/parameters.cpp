@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::size_t max_parameters = 1000;
 constexpr double max_float_bound = 1e300;
-/// Neighbouring values must differ within fifteen digits.
+/// Neighbouring values must differ in their first 15 significant digits.
 constexpr double min_relative_step = 1e-13;
 
 enum class DeclaredType : std::uint8_t { real, integer, categorical, boolean };
@@ -159,9 +159,11 @@ Condition to_when_condition(const Yaml::Entry& entry, const Spec& spec) {
         return condition;
     }
     if (!parent->size()) {
-        fail("'{}' is a float with no step, which takes no one value again", parent->name);
+        fail(
+            "'{}' is a float with no step, so it almost never equals a given value; give it a step",
+            parent->name);
     }
-    // `when: {widths: [32, 32]}` may name one list, rather than a list of values.
+    // In `when: {widths: [32, 32]}`, the list may be a single choice rather than a list of values.
     const auto is_a_choice = [&](const Yaml& node) {
         return parent->canonical_value(to_choice(node)).has_value();
     };
@@ -180,7 +182,7 @@ Condition to_when_condition(const Yaml::Entry& entry, const Spec& spec) {
     return condition;
 }
 
-/// A parent may be written after its child, so this waits until all the parameters are read.
+/// Reads the `when` keys. This runs last, because a parent may be defined after its child.
 void read_conditions(const std::map<std::size_t, SpecSection>& sections, Spec& spec) {
     for (const auto& [index, section] : sections) {
         std::vector<Condition>& when = spec.space[index].when;
@@ -191,8 +193,8 @@ void read_conditions(const std::map<std::size_t, SpecSection>& sections, Spec& s
     const std::vector<std::size_t> order = dependency_order(spec.space);
     for (const auto& [index, section] : sections) {
         if (!spec.space[index].when.empty() && !has(order, index)) {
-            section.add_error("when",
-                              section.path("when") + ": the conditions go round in a circle");
+            section.add_error("when", section.path("when") +
+                                          ": the conditions depend on each other in a circle");
         }
     }
 }
@@ -220,7 +222,7 @@ Value to_parameter_value(const Parameter& parameter, const Yaml& node) {
             return *value;
         }
     }
-    fail("'{}' is not one of its choices; add it to them",
+    fail("'{}' is not one of its choices; add it to the choices",
          choice.is_list() ? choice.text() : node.text);
 }
 

@@ -96,8 +96,8 @@ Hook to_hook(const Yaml& node, const fs::path& folder) {
     Hook hook{{}, folder};
     for (const Yaml& item : to_list(node)) {
         if (contains(hook.argv.emplace_back(to_text(item)), "${{")) {
-            fail("a hook's words take no templates; it gets the trial and its parameters as JSON "
-                 "on stdin");
+            fail("a hook's arguments take no templates; the hook gets the trial and its parameters "
+                 "as JSON on stdin");
         }
     }
     if (hook.argv.empty() || trim(hook.argv[0]).empty() ||
@@ -141,7 +141,7 @@ void read_file_rules(const SpecSection& top, const fs::path& folder, Spec& spec)
         top.diagnostics().catch_errors(entry.key, "patch.files." + entry.key.text, [&] {
             FileRule rule = to_file_rule(entry, folder);
             if (std::ranges::count(spec.patch.files, rule.file_name, &FileRule::file_name) > 0) {
-                fail("another entry makes the file {} too", rule.file_name);
+                fail("another entry also creates the file {}; rename one of them", rule.file_name);
             }
             spec.patch.files.push_back(std::move(rule));
         });
@@ -178,11 +178,12 @@ void read_patch(const SpecSection& top, const fs::path& folder, Spec& spec) {
             spec.patch.fields.member(entry.key.text) = to_field(entry.value, spec);
         });
         if (!spec.traits.accepts_files && !spec.patch.files.empty()) {
-            patch.add_error("files",
-                            fmt::format("patch.files cannot work with {}, whose jobs take "
-                                        "no files along; pass the values with patch.env or "
-                                        "patch.command, and let the job write its file",
-                                        spec.traits.section));
+            patch.add_error(
+                "files",
+                fmt::format(
+                    "patch.files cannot work with {}, whose jobs cannot be sent files; pass the "
+                    "values with patch.env or patch.command, and let the job write its file",
+                    spec.traits.section));
         }
         if (spec.traits.job_is_in_spec && !spec.patch.fields.members().empty()) {
             patch.add_error("fields",

@@ -9,7 +9,7 @@ constexpr std::size_t max_constraints = 1000;
 constexpr std::size_t max_enqueued = 10'000;
 constexpr std::size_t max_warm_starts = 10;
 
-/// Each item of the list under `key` can be a mistake of its own.
+/// Calls `reader` for each item of the list under `key`, and reports each item's error separately.
 void read_items(const SpecSection& top, const std::string& key, std::size_t maximum,
                 const SpecSection::Reader& reader) {
     top.read(key, [&](const Yaml& node) {

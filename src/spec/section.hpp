@@ -9,7 +9,7 @@
 
 namespace ztune {
 
-/// Gathers a file's mistakes, so that they can all be told at once.
+/// Collects the errors in a file, so that all of them can be reported at once.
 class Diagnostics {
 public:
     explicit Diagnostics(std::string file) : file_(std::move(file)) {}
@@ -17,14 +17,15 @@ public:
     [[nodiscard]] std::string location(const Yaml& node) const;
     void add(const Yaml& node, const std::string& message);
     void warn(const Yaml& node, const std::string& message);
-    /// Runs `step`. An `Error` from it becomes a mistake in `what`, at `node`.
+    /// Runs `step` and returns whether it succeeded. An `Error` is recorded at `node`, with `what`
+    /// as its prefix.
     bool catch_errors(const Yaml& node, const std::string& what, const std::function<void()>& step);
 
     [[nodiscard]] std::size_t error_count() const { return errors_.size(); }
-    /// Whether one of the first mistakes has this in its message.
+    /// Returns whether the message of one of the first 100 errors contains `part`.
     [[nodiscard]] bool any_mentions(std::string_view part) const;
     [[nodiscard]] const Strings& warnings() const { return warnings_; }
-    /// Throws `Error` with the mistakes in the file's order, if there are any.
+    /// Throws `Error` with the errors in the order of the file, if there are any.
     void throw_if_any();
 
 private:
@@ -33,21 +34,21 @@ private:
     Strings warnings_;
 };
 
-// Each of these throws `Error` for a node that is something else. Numbers may be quoted.
+// These conversions throw `Error` if the node has the wrong type. Numbers may be quoted.
 
 std::string to_text(const Yaml& node);
 Value to_value(const Yaml& node);
-/// An integer wherever it is whole, as `1e10` is.
+/// Returns an integer if the number has no fractional part, even if it is written as `1e10`.
 Value to_number(const Yaml& node);
 std::int64_t to_integer(const Yaml& node, std::int64_t minimum,
                         std::int64_t maximum = std::numeric_limits<std::int64_t>::max());
 bool to_boolean(const Yaml& node);
-/// The index of the node's word among `words`, in any letter case.
+/// Returns the index of the node's text in `words`, ignoring letter case.
 std::size_t to_keyword_index(const Yaml& node, const Strings& words);
-/// A list's items, a single value as a list of one, or nothing for null.
+/// Returns the items of a list. A single value gives one item, and null gives none.
 std::vector<Yaml> to_list(const Yaml& node);
 
-/// A map with a fixed set of keys, in any letter case. Other keys are mistakes.
+/// Reads a YAML map that has a fixed set of case-insensitive keys. Any other key is an error.
 class SpecSection {
 public:
     using Reader = std::function<void(const Yaml&)>;
@@ -55,20 +56,20 @@ public:
     /// `path` names the section in messages. Null counts as an empty map.
     SpecSection(const Yaml& node, std::string path, const Strings& keys, Diagnostics& diagnostics);
 
-    /// The value of a key that is there and not null.
+    /// Returns the key's value, or nullptr if the key is missing or null.
     [[nodiscard]] const Yaml* find(std::string_view key) const;
-    /// Whether the key is there, even as null.
+    /// Returns whether the key is present, even if its value is null.
     [[nodiscard]] bool has_key(std::string_view key) const { return entry(key) != nullptr; }
     [[nodiscard]] const std::string& path() const { return path_; }
     [[nodiscard]] std::string path(std::string_view key) const;
 
-    /// Gives the key's value, if there is one, to `reader`, which may throw `Error`.
+    /// Calls `reader` with the key's value, if it has one, and records any `Error` that it throws.
     void read(std::string_view key, const Reader& reader) const;
     void require(std::string_view key, std::string_view advice, const Reader& reader) const;
-    /// Reads each entry of the map under `key`, whose own keys are the user's.
+    /// Calls `reader` for each entry of the map under `key`. The user chooses that map's keys.
     void for_each_entry(std::string_view key,
                         const std::function<void(const Yaml::Entry&)>& reader) const;
-    /// A mistake at the key, or at the section where the key is missing.
+    /// Records an error at the key, or at the section if the key is missing.
     void add_error(std::string_view key, const std::string& message) const;
 
     template <typename Enum>

@@ -38,7 +38,9 @@ void read_run_settings(const SpecSection& top, Spec& spec) {
     top.read_enum("cleanup", {"always", "on_success", "never"}, spec.cleanup);
     top.read_enum("sampler", {"auto", "gp", "tpe", "sobol", "random", "grid"}, spec.sampler);
     if (!spec.warm_start.empty() && spec.sampler > SamplerKind::tpe) {
-        top.add_error("warm_start", "warm_start: this sampler learns nothing; use auto, gp or tpe");
+        top.add_error(
+            "warm_start",
+            "warm_start: this sampler learns nothing from earlier trials; use auto, gp or tpe");
     }
     for (const Parameter& parameter : spec.space) {
         if (spec.sampler == SamplerKind::grid && parameter.type == Parameter::Type::real &&
@@ -52,7 +54,7 @@ void read_run_settings(const SpecSection& top, Spec& spec) {
 SharedSettings to_shared(const Yaml& node) {
     SharedSettings shared;
     for (const Yaml& item : to_list(node)) {
-        // People also write several names on one line, without brackets.
+        // Users also write several names on one line, without brackets.
         for (const std::string& name : split(to_text(item), node.is_list() ? "," : ", ")) {
             if (one_of(lower(name), {"true", "yes", "on"})) {
                 fail("write 'all', or list the options, variables and config keys that trials may "
@@ -65,8 +67,9 @@ SharedSettings to_shared(const Yaml& node) {
     return shared;
 }
 
-/// After other mistakes a parameter may only seem unused, unless its name stands nowhere else and
-/// is not the cure for one of them.
+/// Adds errors for unused parameters to a spec that already has errors. Those errors can make a
+/// parameter look unused, so it is reported only if neither the rest of the spec nor an error
+/// mentions it.
 void report_unused_parameters(const SpecSection& top, const std::string& text, const Spec& spec) {
     const Yaml* const parameters = top.find("parameters");
     if (parameters == nullptr || top.diagnostics().any_mentions("job") ||

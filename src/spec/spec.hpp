@@ -1,3 +1,6 @@
+// A spec is the YAML file that describes a study: the job, the parameters to tune, how they reach
+// the job, and what to optimize. These types hold a parsed spec and follow its keys, which
+// man/ztune-spec.5.md documents. Start with `Spec`, at the end of this file.
 #pragma once
 
 #include "core/parameter.hpp"
@@ -13,17 +16,18 @@ namespace ztune {
 
 class Platform;
 
-/// Which of a job's logs the number is read from.
+/// Selects the rank whose log contains the objective, for a job with several ranks.
 enum class LogChoice : std::uint8_t { automatic, first, last };
 
+/// One entry of `patch.command.set` or `patch.command.launcher`, such as `--lr: ${{ lr }}`.
 struct OptionRule {
     std::string option;
     std::vector<Template> values;
-    /// Written as a list, even of one.
+    /// Whether the spec wrote the values as a list, even a list of one.
     bool is_list = false;
 };
 
-/// The edits for one program.
+/// One block of `patch.command`, which edits the command line of one program.
 struct CommandRules {
     std::string program;
     std::vector<OptionRule> set;
@@ -32,33 +36,35 @@ struct CommandRules {
     std::vector<Template> append;
 };
 
-/// A config file that is rendered for each trial.
+/// One entry of `patch.files`: a config file that is rendered from a template for each trial.
 struct FileRule {
-    /// As in `files.<name>`.
+    /// Templates refer to the rendered file as `files.<name>`.
     std::string name;
-    /// What the rendered file is called: the name, with the template's extension.
+    /// The name of the rendered file, which is `name` with the template's extension.
     std::string file_name;
     std::filesystem::path source;
 };
 
-/// A program of the user's that ztune runs.
+/// A user's program that ztune runs for `patch.exec` or `objective.exec`.
 struct Hook {
     Strings argv;
-    /// Where it runs: the spec's folder.
+    /// The folder that contains the spec.
     std::filesystem::path workdir;
 };
 
+/// The `patch` section: the edits that turn the base job into a trial's job.
 struct Patch {
     std::vector<std::pair<std::string, Template>> env;
     std::vector<CommandRules> command;
-    /// From JSON pointers to values, whose texts may hold templates.
+    /// Maps JSON pointers to their new values. Strings in the values may contain templates.
     Json fields = Json::object();
-    /// The replica types that `env` and `command` reach; empty for the default.
+    /// The replica types that `env` and `command` apply to. An empty list selects the default.
     Strings replicas;
     std::vector<FileRule> files;
     std::optional<Hook> exec;
 };
 
+/// How the readings in a log are combined into one value.
 enum class Aggregation : std::uint8_t { last, first, min, max, mean, median, harmonic_mean };
 
 /// Returns the values of the key `take`, in the order of `Aggregation`.
@@ -66,20 +72,22 @@ inline Strings aggregation_names() {
     return {"last", "first", "min", "max", "mean", "median", "harmonic_mean"};
 }
 
-/// How one number is read from a log.
+/// Describes how to get one number from a log. Each match of the regex gives one reading.
 struct MetricPattern {
     std::string regex;
     bool multiline = false;
     Aggregation aggregation = Aggregation::last;
+    /// The number of initial readings to drop.
     std::int64_t skip = 0;
-    /// Readings after this many kept ones do not count; 0 for no limit.
+    /// The number of readings to keep after `skip`, or 0 for no limit.
     std::int64_t stop_after = 0;
-    /// A run with fewer kept readings has no value.
+    /// A run that keeps fewer readings than this has no value.
     std::int64_t min_readings = 0;
-    /// The unit that readings are converted to. If empty, it is the first that the study saw.
+    /// The unit to convert readings to. If empty, the first unit that the study saw is used.
     std::string unit = {}; // NOLINT(readability-redundant-member-init)
 };
 
+/// One entry of `metrics`: another number in the log. The best trial must be within its bounds.
 struct Metric {
     std::string name;
     MetricPattern pattern;
@@ -87,45 +95,52 @@ struct Metric {
     std::optional<double> max;
 };
 
+/// The `objective` section. The reading comes from at most one of `pattern`, `duration` and `exec`.
 struct Objective {
-    /// What is measured, as reports call it.
+    /// The name that reports use for the value.
     std::string name = "value";
-    /// The value's unit as the spec gives it, or empty.
+    /// The unit of the value as the spec wrote it, or empty.
     std::string unit;
-    /// Nothing where the reading is the job's duration or a hook's, or `value` needs none.
     std::optional<MetricPattern> pattern;
+    /// Whether the reading is the job's run time.
     bool duration = false;
     std::optional<Hook> exec;
+    /// Computes a trial's value from the reading, the metrics and the parameters.
     Expression value = Expression::parse("reading");
     Direction direction = Direction::minimize;
 
-    /// 0 where jobs run to their end.
+    /// Returns the number of kept readings after which a job is stopped, or 0 for no limit.
     [[nodiscard]] std::int64_t stop_after() const { return pattern ? pattern->stop_after : 0; }
 };
 
+/// The `stop_early` section, which configures the pruning of unpromising trials.
 struct StopEarly {
     enum class Rule : std::uint8_t { none, median, asha, slower };
 
     Rule rule = Rule::none;
-    /// The first reading at which `median` or `asha` judges a trial.
+    /// The first step at which `median` or `asha` can prune a trial.
     std::int64_t start = 1;
-    /// Each of `asha`'s rungs is this many times further, and one in this many trials passes it.
+    /// The reduction factor of `asha`. Each rung is at this many times the step of the previous
+    /// rung, and one in this many trials passes it.
     std::int64_t factor = 3;
-    /// How many other trials `median` needs to compare with.
+    /// The number of other trials that `median` needs for a comparison.
     std::int64_t min_trials = 5;
-    /// The share by which `slower` lets a trial overrun the best.
+    /// The fraction by which `slower` lets a trial exceed the best trial's time.
     double margin = 0;
 
     [[nodiscard]] bool uses_curves() const { return rule == Rule::median || rule == Rule::asha; }
-    /// The step of the milestone that follows the one at `step`; the first follows 0. They thin out
-    /// as a run goes on, and include `start` and every rung.
+    /// Returns the next step after `step` at which a trial reports an intermediate value. Pass 0
+    /// for the first. The steps include `start` and every rung, and grow further apart over a run.
     [[nodiscard]] std::int64_t next_report_step(std::int64_t step) const;
 };
 
+/// The `budget` section: the conditions that end a study before it has run all its trials.
 struct Budget {
     std::optional<Duration> time;
     std::optional<double> gpu_hours;
+    /// The study ends when a trial's value is at least this good.
     std::optional<double> target;
+    /// The study ends when this many consecutive trials bring no improvement.
     std::optional<int> patience;
 };
 
@@ -133,38 +148,39 @@ enum class CleanupPolicy : std::uint8_t { always, on_success, never };
 enum class OnInterrupt : std::uint8_t { detach, cancel };
 enum class SamplerKind : std::uint8_t { automatic, gp, tpe, sobol, random, grid };
 
-/// A point, whole or partial, to try before the sampler chooses any.
+/// One entry of `enqueue`: a complete or partial point to try before the sampler suggests any.
 struct EnqueuedPoint {
     Point point;
     std::string location;
 };
 
-/// An earlier study to learn from.
+/// One entry of `warm_start`: an earlier study for the sampler to learn from.
 struct WarmStart {
-    /// Empty for this study's own database.
+    /// An empty path means the current study's database.
     std::filesystem::path database;
     std::string database_as_written;
-    /// Empty for the one last run there.
+    /// An empty name means the study that ran last in that database.
     std::string study;
     std::string location;
 };
 
-/// What isolation leaves as the base job has it.
+/// The `shared` key: the settings that isolation must leave as they are in the base job.
 struct SharedSettings {
     bool all = false;
-    /// Options, variables, config keys and paths.
+    /// The names of options, variables, config keys and paths.
     Strings names;
 };
 
-/// A spec's file as it is kept in the database.
+/// The absolute path and the text of a spec file, as the database stores them.
 struct SpecSource {
-    std::filesystem::path path; ///< absolute
+    std::filesystem::path path;
     std::string text;
-    /// Whether a spec without the key `confirm` means `auto`. It means 0 in a study that began
-    /// before that was the default.
+    /// Whether a missing `confirm` key means `auto`. It means 0 for a study that was started before
+    /// `auto` became the default.
     bool confirms_by_default = true;
 };
 
+/// A parsed and validated spec, with its defaults filled in. `parse_spec` creates it.
 struct Spec {
     static constexpr std::int64_t max_trials = 1'000'000;
     static constexpr std::int64_t max_parallel = 10'000;
@@ -176,6 +192,7 @@ struct Spec {
     std::shared_ptr<const Platform> platform;
     PlatformTraits traits;
     LogChoice logs = LogChoice::automatic;
+    /// The `parameters` section.
     SearchSpace space;
     std::vector<Constraint> constraints;
     std::vector<EnqueuedPoint> enqueue;
@@ -188,7 +205,7 @@ struct Spec {
     int parallel = 1;
     int max_failures = 10;
     int retries = 2;
-    /// How often each leader and the baseline run again; 0 with `confirm: auto`.
+    /// The number of times to rerun each finalist and the baseline. It is 0 with `confirm: auto`.
     int confirm = 0;
     bool confirm_auto = false;
     std::optional<Duration> timeout;
@@ -201,7 +218,7 @@ struct Spec {
     SamplerKind sampler = SamplerKind::automatic;
     std::optional<std::int64_t> seed;
 
-    /// `file:line:column` of each parameter, by name.
+    /// Maps each parameter's name to its `file:line:column` in the spec.
     std::map<std::string, std::string> parameter_locations;
     /// What is allowed but probably not meant.
     Strings warnings;
@@ -210,10 +227,10 @@ struct Spec {
     [[nodiscard]] bool confirms() const { return confirm_auto || confirm > 0; }
 };
 
-/// Whether the point lies in the space and satisfies the constraints.
+/// Returns whether the point is in the search space and satisfies the constraints.
 bool is_feasible(const Spec& spec, const Point& point);
 
-/// Throws `Error` unless the name can be a folder's.
+/// Throws `Error` unless the name is usable as a folder name.
 void check_study_name(const std::string& name);
 
 } // namespace ztune

@@ -43,7 +43,7 @@ void read_pruning_settings(const SpecSection& section, Spec& spec) {
     read("start", early.uses_curves(), [&](const Yaml& node) {
         early.start = to_integer(node, 1, max_start_step);
         const std::int64_t last = spec.objective.stop_after();
-        // With the group `step`, `start` counts the log's own steps and not readings.
+        // If the regex has a `step` group, `start` counts the log's steps instead of readings.
         const auto& pattern = spec.objective.pattern;
         if (pattern && !pattern->regex.empty() && compile_pattern(pattern->regex).step_group) {
             return;
@@ -59,7 +59,7 @@ void read_pruning_settings(const SpecSection& section, Spec& spec) {
     read("margin", early.rule == PruningRule::slower, [&](const Yaml& node) {
         early.margin = to_number(node).number();
         if (early.margin < 0) {
-            fail("it is a share of the best time, such as 0.1, and cannot be negative");
+            fail("it is a fraction of the best time, such as 0.1, and cannot be negative");
         }
     });
 }

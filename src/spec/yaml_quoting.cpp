@@ -8,14 +8,15 @@
 namespace ztune {
 namespace {
 
-/// Control characters, and those that YAML, `tidy_yaml` or a terminal takes for layout.
+/// Returns true for control characters, and for characters that YAML, `tidy_yaml` or a terminal
+/// treats as layout.
 bool needs_escape(char32_t code) {
     return code < 0x20 || (code >= 0x7F && code <= 0xA0) || (code >= 0x2000 && code <= 0x200F) ||
            (code >= 0x2028 && code <= 0x202F) || (code >= 0x2066 && code <= 0x2069) ||
            code == 0x3000 || code == 0xFEFF || code == 0xFFFE || code == 0xFFFF;
 }
 
-/// What stands between double quotes for valid UTF-8, less the escapes of `"` and `\`.
+/// Escapes valid UTF-8 for a double-quoted string. The caller must escape `"` and `\`.
 std::string escape_yaml(std::string_view text) {
     std::string result;
     while (!text.empty()) {

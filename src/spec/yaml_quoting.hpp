@@ -4,20 +4,20 @@
 
 namespace ztune {
 
-/// One line of YAML that reads back as exactly this text, inside `{...}` too. Throws `Error` for
-/// what a spec cannot hold: a NUL or invalid UTF-8.
+/// Returns one line of YAML that parses to exactly this text, even inside `{...}`. Throws `Error`
+/// if the text contains NUL or invalid UTF-8, which a spec cannot hold.
 std::string yaml_string(std::string_view text);
 
-/// The same for a place where any scalar is taken as text, so that a number needs no quotes.
+/// Like `yaml_string`, but leaves a number unquoted. Use it where any scalar is read as text.
 std::string yaml_scalar(std::string_view text);
 
-/// `text` for a place where templates are filled in.
+/// Escapes `${{`, so that the text is not read as a template.
 std::string escape_templates(std::string_view text);
 
-/// As `yaml_text`, but a block with this indentation where the text has lines that one can hold.
+/// Like `yaml_string`, but writes multi-line text as an indented block if that preserves it.
 std::string yaml_block(std::string_view text, std::size_t indent);
 
-/// Any text as one line that a comment can hold.
+/// Returns the text as one line that is safe in a YAML comment.
 std::string comment_text(std::string_view text);
 
 } // namespace ztune

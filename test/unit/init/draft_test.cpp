@@ -88,7 +88,7 @@ Strings awkward_strings() {
             "*",    "|",   "`",        "---",    ",",    "true",     "\u0085"};
 }
 
-TEST_CASE("any text reads back from its YAML", "[draft]") {
+TEST_CASE("any text survives a round trip through YAML", "[draft]") {
     Random random(1, 0);
     for (int round = 0; round < 2000; ++round) {
         const std::string text = random_text(random, awkward_strings(), 6);
@@ -154,7 +154,7 @@ TEST_CASE("any drafted spec parses, and its trial 0 is the command", "[draft]") 
     }
 }
 
-TEST_CASE("a range lies around the job's own value", "[draft]") {
+TEST_CASE("a suggested range surrounds the job's current value", "[draft]") {
     const Cases cases{
         {"--lr 3e-4", "lr: {type: float, low: 3e-05, high: 0.003, log: true, default: 3e-4}"},
         {"--batch-size=48", "choices: [16, 32, 48, 64, 128], default: 48}"},
@@ -180,7 +180,7 @@ TEST_CASE("seeds, ports, lengths, ranks and paths are not even offered", "[draft
     CHECK(spec.space[0].name == "batch_size");
 }
 
-TEST_CASE("what is commented out works once uncommented", "[draft]") {
+TEST_CASE("commented-out rules work once they are uncommented", "[draft]") {
     const std::string command =
         "NCCL_ALGO=Ring torchrun --nproc_per_node 4 fit.py --lr 0.1 --amp --alpha 0.5 --bs 8";
     const Spec spec = spec_from(uncommented(draft_text({command}, "100 samples/s\n")));
@@ -188,7 +188,7 @@ TEST_CASE("what is commented out works once uncommented", "[draft]") {
     CHECK(join(run_baseline(spec).words, " ") == command.substr(command.find(' ') + 1));
 }
 
-TEST_CASE("only what bears on the objective is tuned", "[draft]") {
+TEST_CASE("only settings that affect the objective are tuned", "[draft]") {
     const std::string command = "python fit.py --lr 0.1 --dropout 0.1 --batch-size 8 --workers 2";
     const std::string timed = "epoch 4: accuracy 0.97\nElapsed time: 3.5 seconds\n";
     CHECK(tuned_summary(command, "loss: 0.5\n") == "lr dropout batch_size");
@@ -203,7 +203,7 @@ TEST_CASE("only what bears on the objective is tuned", "[draft]") {
     CHECK(spec_from(draft_text({"python fit.py --threads 2"}, "loss: 0.5\n")).objective.duration);
 }
 
-TEST_CASE("a speed of steps is scaled by the batch size that is tuned", "[draft]") {
+TEST_CASE("a speed per step is scaled by the tuned batch size", "[draft]") {
     const auto objective = [](const std::string& options, const std::string& log) {
         const Objective found = spec_from(draft_text({"python fit.py " + options}, log)).objective;
         return fmt::format("{} {}", name_of(found.direction), found.value.text());
@@ -224,7 +224,7 @@ TEST_CASE("a rule that would change the job is commented out", "[draft]") {
     CHECK(tuned_summary("A='--lr 1e-3 --bs 8'; python fit.py $A", "loss: 1\n") == "lr bs");
 }
 
-TEST_CASE("a variable that the script computes with is tuned in its option's place", "[draft]") {
+TEST_CASE("a variable that the script computes with is tuned instead of its option", "[draft]") {
     const std::string text =
         draft_text({"BS=32; ACC=$((256 / BS)); python fit.py --batch-size $BS --accum $ACC"});
     check_contains(text, "\n    BS: ${{ batch_size }}");
@@ -245,7 +245,7 @@ TEST_CASE("a job that run would refuse is drafted, with the reason", "[draft]") 
     check_contains(draft, "objective:");
 }
 
-TEST_CASE("the likeliest objective comes first, with what it reads", "[draft]") {
+TEST_CASE("the likeliest objective comes first, with its value in the log", "[draft]") {
     const Cases cases{
         {"loss: 2.0 | aux_loss: 9.0 | loss_kd: 5.0\n", R"(minimize \bloss: {number} 2)"},
         {"loss=0.5 aux loss=7\n", R"(minimize (?<!aux )\bloss={number} 0.5)"},
@@ -302,7 +302,7 @@ TEST_CASE("a speed is read after its warm-up, from the rank that prints it", "[d
     CHECK(best.value == 105);
 }
 
-TEST_CASE("a credential gives way to a variable, however it is quoted", "[draft]") {
+TEST_CASE("a credential is replaced by a variable, however it is quoted", "[draft]") {
     const Cases cases{
         {"HF_TOKEN=s3cr3t x", R"(HF_TOKEN="${HF_TOKEN:?}" x)"},
         {"x --api-key 's3 cr3t' --pad-token y", R"(x --api-key ''"${API_KEY:?}"'' --pad-token y)"},

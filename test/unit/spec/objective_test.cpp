@@ -54,7 +54,7 @@ TEST_CASE("a unit that would mislabel the value is refused") {
               .objective.unit == "s");
 }
 
-TEST_CASE("only a changed conversion changes what a study's values mean") {
+TEST_CASE("a unit changes the fingerprint only if it changes the conversion") {
     const auto same = [](const std::string& objective, const std::string& more,
                          const std::string& seen) {
         const ReadingUnits units{{"reading", seen}};

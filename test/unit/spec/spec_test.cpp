@@ -33,7 +33,7 @@ std::string edited_spec(const std::string& from, const std::string& to) {
 
 } // namespace
 
-TEST_CASE("what a spec leaves out has its default") {
+TEST_CASE("keys that a spec leaves out get their defaults") {
     const Spec spec = spec_from(edited_spec("name: resnet-speed\n", ""));
     CHECK(spec.name == "spec");
     CHECK(spec.parallel == 1);
@@ -46,7 +46,7 @@ TEST_CASE("what a spec leaves out has its default") {
     CHECK_FALSE(spec.seed);
 }
 
-TEST_CASE("each mistake in a spec is told once, with its place and cause") {
+TEST_CASE("each error in a spec is reported once, with its location and cause") {
     const std::vector<Strings> cases{
         {"trials: 20", "trials: 2.5", "17:9: trials: expected a whole number, found '2.5'"},
         {"trials: 20", "parallel: 0", "must be at least 1"},
@@ -98,7 +98,7 @@ TEST_CASE("each mistake in a spec is told once, with its place and cause") {
     }
 }
 
-TEST_CASE("a damaged spec is either read or refused with places") {
+TEST_CASE("a damaged spec is either parsed or refused with error locations") {
     const Strings pieces = split(":|\n| |-|[|]|{|}|'|\"|${{|}}|&a |*a|#|,|~|1|x|\xFF|<<: |? ", "|");
     Regex placed(R"(^spec\.yaml:\d+:\d+: \S)");
     Random random(5, 0);
@@ -111,7 +111,7 @@ TEST_CASE("a damaged spec is either read or refused with places") {
     }
 }
 
-TEST_CASE("budgets, ranges and spacing change no meaning, but rules and objectives do") {
+TEST_CASE("the fingerprint ignores budgets, ranges and spacing, but not rules or objectives") {
     const auto changes = [](const std::string& from, const std::string& to) {
         return join(differing_pointers(spec_fingerprint(spec_from(example_spec)),
                                        spec_fingerprint(spec_from(edited_spec(from, to)))),
