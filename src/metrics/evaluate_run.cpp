@@ -151,12 +151,10 @@ void add_missing_metrics(const Spec& spec, RunResult& result) {
 /// only reported if it could affect the result.
 Caveats log_caveats(const Spec& spec, const JobOutcome& job, const RunResult& result,
                     bool gap_matters) {
-    const auto needs_start = [](const MetricPattern& pattern) {
-        return pattern.aggregation != Aggregation::last || pattern.stop_after > 0;
-    };
-    const bool start_matters = !result.value || spec.objective.exec ||
-                               needs_start(spec.objective.pattern.value_or(MetricPattern{})) ||
-                               std::ranges::any_of(spec.metrics, needs_start, &Metric::pattern);
+    const bool start_matters =
+        !result.value || spec.objective.exec ||
+        (spec.objective.pattern && spec.objective.pattern->needs_whole_log()) ||
+        std::ranges::any_of(spec.metrics, &MetricPattern::needs_whole_log, &Metric::pattern);
     Caveats caveats;
     for (const auto& [stream, gap] : job.gaps) {
         const std::string log = stream.empty() ? "the log" : "the log of " + stream;

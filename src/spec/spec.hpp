@@ -85,6 +85,11 @@ struct MetricPattern {
     std::int64_t min_readings = 0;
     /// The unit to convert readings to. If empty, the first unit that the study saw is used.
     std::string unit = {}; // NOLINT(readability-redundant-member-init)
+
+    /// Returns whether the value depends on more than the last reading in the log.
+    [[nodiscard]] bool needs_whole_log() const {
+        return aggregation != Aggregation::last || stop_after > 0;
+    }
 };
 
 /// One entry of `metrics`: another number in the log. The best trial must be within its bounds.

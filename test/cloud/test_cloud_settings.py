@@ -69,7 +69,7 @@ def test_a_config_file_of_gcloud_with_one_pool_and_a_shared_job_dir(site):
 @on("vertex")
 def test_an_empty_variable_is_refused(site):
     site.write_spec(VALUE, parameters={"x": ["a", ""]})
-    assert "no empty variable" in site.run(expect=2) and site.created() == []
+    assert "does not accept an empty variable" in site.run(expect=2) and site.created() == []
 
 
 @on("sagemaker")

@@ -36,13 +36,10 @@ void handle_interruption(const Spec& spec, JobStatus& status) {
 } // namespace
 
 bool needs_one_attempt(const Spec& spec) {
-    const auto reads_more = [](const MetricPattern& reading) {
-        return reading.aggregation != Aggregation::last || reading.stop_after > 0;
-    };
     const Objective& objective = spec.objective;
     return objective.duration || objective.exec ||
-           (objective.pattern && reads_more(*objective.pattern)) ||
-           std::ranges::any_of(spec.metrics, reads_more, &Metric::pattern);
+           (objective.pattern && objective.pattern->needs_whole_log()) ||
+           std::ranges::any_of(spec.metrics, &MetricPattern::needs_whole_log, &Metric::pattern);
 }
 
 JobStatus to_job_status(const Spec& spec, const JobRef& job, const JobSnapshot& snapshot,
