@@ -1,7 +1,6 @@
 #include "spec/names.hpp"
 #include "spec/readers.hpp"
 #include "util/files.hpp"
-#include "util/unicode.hpp"
 
 namespace ztune {
 namespace {

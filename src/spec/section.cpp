@@ -31,10 +31,6 @@ void Diagnostics::add(const Yaml& node, const std::string& message) {
     errors_.push_back({{node.line, node.column}, location(node) + ": " + printable(message)});
 }
 
-void Diagnostics::warn(const Yaml& node, const std::string& message) {
-    warnings_.push_back(location(node) + ": " + message);
-}
-
 bool Diagnostics::catch_errors(const Yaml& node, const std::string& what,
                                const std::function<void()>& step) {
     try {

@@ -16,7 +16,6 @@ public:
 
     [[nodiscard]] std::string location(const Yaml& node) const;
     void add(const Yaml& node, const std::string& message);
-    void warn(const Yaml& node, const std::string& message);
     /// Runs `step` and returns whether it succeeded. An `Error` is recorded at `node`, with `what`
     /// as its prefix.
     bool catch_errors(const Yaml& node, const std::string& what, const std::function<void()>& step);
@@ -24,14 +23,12 @@ public:
     [[nodiscard]] std::size_t error_count() const { return errors_.size(); }
     /// Returns whether the message of one of the first 100 errors contains `part`.
     [[nodiscard]] bool any_mentions(std::string_view part) const;
-    [[nodiscard]] const Strings& warnings() const { return warnings_; }
     /// Throws `Error` with the errors in the order of the file, if there are any.
     void throw_if_any();
 
 private:
     std::string file_;
     std::vector<std::pair<std::pair<int, int>, std::string>> errors_;
-    Strings warnings_;
 };
 
 // These conversions throw `Error` if the node has the wrong type. Numbers may be quoted.

@@ -179,7 +179,6 @@ Spec parse_spec(const SpecSource& source, const std::vector<JobSection>& section
     if (spec.patch.files.empty() && !spec.traits.job_is_in_file) {
         check_parameters_are_used(spec, spec.traits.templates);
     }
-    spec.warnings = diagnostics.warnings();
     return spec;
 }
 

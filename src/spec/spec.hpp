@@ -225,8 +225,6 @@ struct Spec {
 
     /// Maps each parameter's name to its `file:line:column` in the spec.
     std::map<std::string, std::string> parameter_locations;
-    /// What is allowed but probably not meant.
-    Strings warnings;
 
     [[nodiscard]] Ranking ranking() const;
     [[nodiscard]] bool confirms() const { return confirm_auto || confirm > 0; }
@@ -237,5 +235,9 @@ bool is_feasible(const Spec& spec, const Point& point);
 
 /// Throws `Error` unless the name is usable as a folder name.
 void check_study_name(const std::string& name);
+
+/// Throws `Error` if a choice is an unquoted tuple, because YAML reads `[(3, 5)]` as the two
+/// choices `(3` and `5)`. `source` is the spec's text, which shows whether the choices were quoted.
+void check_no_split_tuples(const Spec& spec, std::string_view source);
 
 } // namespace ztune

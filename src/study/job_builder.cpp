@@ -8,7 +8,6 @@
 #include "search/suggester.hpp"
 #include "spec/names.hpp"
 #include "spec/pattern.hpp"
-#include "spec/split_tuples.hpp"
 #include "study/hook.hpp"
 #include "study/inputs/overwritten_variables.hpp"
 #include "util/masking.hpp"
@@ -318,7 +317,7 @@ void JobBuilder::dry_run() const {
         });
     }
     std::ranges::for_each(template_.notes, log_note);
-    for (const Strings& lines : {spec_->warnings, space_warnings, template_.warnings, warnings}) {
+    for (const Strings& lines : {space_warnings, template_.warnings, warnings}) {
         std::ranges::for_each(lines, log_warning);
     }
     if (!spec_->patch.exec) {
