@@ -1,7 +1,7 @@
 #include "cli/output.hpp"
 #include "io/log.hpp"
 #include "report/gain_text.hpp"
-#include "study/best_job.hpp"
+#include "study/jobs/best_job.hpp"
 #include "util/masking.hpp"
 #include "util/unicode.hpp"
 

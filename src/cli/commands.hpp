@@ -1,8 +1,8 @@
 #pragma once
 
 #include "platform/registry.hpp"
-#include "study/retry_request.hpp"
-#include "study/setup.hpp"
+#include "study/setup/retry_request.hpp"
+#include "study/setup/setup.hpp"
 
 namespace ztune {
 

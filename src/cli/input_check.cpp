@@ -2,8 +2,8 @@
 
 #include "io/log.hpp"
 #include "search/suggester.hpp"
-#include "study/job_secrets.hpp"
-#include "study/rescore.hpp"
+#include "study/jobs/job_secrets.hpp"
+#include "study/scoring/rescore.hpp"
 
 namespace ztune {
 

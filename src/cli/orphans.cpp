@@ -3,8 +3,8 @@
 #include "cli/commands.hpp"
 #include "io/log.hpp"
 #include "io/signals.hpp"
-#include "study/job_builder.hpp"
-#include "study/job_cancellation.hpp"
+#include "study/jobs/job_builder.hpp"
+#include "study/jobs/job_cancellation.hpp"
 
 namespace ztune {
 

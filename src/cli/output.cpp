@@ -1,6 +1,6 @@
 #include "cli/output.hpp"
 
-#include "study/study_files.hpp"
+#include "study/setup/study_files.hpp"
 #include "util/files.hpp"
 #include "util/masking.hpp"
 

@@ -1,4 +1,4 @@
-#include "study/rescore.hpp"
+#include "study/scoring/rescore.hpp"
 
 #include "cli/advice.hpp"
 #include "cli/output.hpp"
@@ -6,8 +6,8 @@
 #include "report/formats.hpp"
 #include "search/spec_checks/spec_checks.hpp"
 #include "store/study_lock.hpp"
-#include "study/hook.hpp"
-#include "study/logs_folder.hpp"
+#include "study/hooks/hook.hpp"
+#include "study/setup/logs_folder.hpp"
 
 namespace ztune {
 namespace {

@@ -10,11 +10,11 @@
 #include "search/spec_checks/spec_checks.hpp"
 #include "search/suggester.hpp"
 #include "store/study_lock.hpp"
-#include "study/hook.hpp"
-#include "study/late_log_sync.hpp"
-#include "study/logs_folder.hpp"
-#include "study/ownership.hpp"
-#include "study/rescore.hpp"
+#include "study/hooks/hook.hpp"
+#include "study/scoring/late_log_sync.hpp"
+#include "study/scoring/rescore.hpp"
+#include "study/setup/logs_folder.hpp"
+#include "study/setup/ownership.hpp"
 
 #include <csignal>
 

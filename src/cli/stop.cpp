@@ -8,10 +8,10 @@
 #include "io/signals.hpp"
 #include "patch/shell/source_text.hpp"
 #include "store/study_lock.hpp"
-#include "study/job_cancellation.hpp"
-#include "study/late_log_sync.hpp"
-#include "study/logs_folder.hpp"
-#include "study/ownership.hpp"
+#include "study/jobs/job_cancellation.hpp"
+#include "study/scoring/late_log_sync.hpp"
+#include "study/setup/logs_folder.hpp"
+#include "study/setup/ownership.hpp"
 
 namespace ztune {
 namespace {

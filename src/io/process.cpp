@@ -16,6 +16,7 @@
 #include <sys/prctl.h>
 #endif
 
+#include <array>
 #include <cerrno>
 #include <csignal>
 #include <cstring>
@@ -162,6 +163,12 @@ fs::path current_executable() {
     // name, so `killall ztune` does not kill the child.
     return "/proc/self/exe";
 #endif
+}
+
+std::string host_name() {
+    std::array<char, 256> name{};
+    ::gethostname(name.data(), name.size() - 1);
+    return name.data();
 }
 
 void fill_standard_descriptors() {

@@ -49,6 +49,9 @@ std::string describe_exit(int wait_status);
 /// Returns a path that runs this executable.
 fs::path current_executable();
 
+/// Returns this machine's name.
+std::string host_name();
+
 /// Opens /dev/null for a closed stdin, stdout or stderr, so that no other file gets its descriptor.
 void fill_standard_descriptors();
 

@@ -1,6 +1,6 @@
 #include "platform/platform.hpp"
 
-#include "io/host.hpp"
+#include "io/process.hpp"
 
 namespace ztune {
 

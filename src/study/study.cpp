@@ -1,7 +1,7 @@
 #include "study/study.hpp"
 
 #include "io/log.hpp"
-#include "study/warm_start.hpp"
+#include "study/setup/warm_start.hpp"
 
 namespace ztune {
 namespace {

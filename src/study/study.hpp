@@ -5,7 +5,7 @@
 #include "study/budget_tracker.hpp"
 #include "study/event_loop.hpp"
 #include "study/quota_limiter.hpp"
-#include "study/run_controller.hpp"
+#include "study/run/run_controller.hpp"
 #include "study/stop_criteria.hpp"
 
 #include <deque>

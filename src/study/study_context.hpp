@@ -1,9 +1,9 @@
 #pragma once
 
-#include "study/job_builder.hpp"
+#include "study/jobs/job_builder.hpp"
+#include "study/run/walltime_estimator.hpp"
 #include "study/study_pruner.hpp"
 #include "study/trial_writer.hpp"
-#include "study/walltime_estimator.hpp"
 
 #include <functional>
 

@@ -1,6 +1,5 @@
 #include "util/time.hpp"
 
-#include "util/clock.hpp"
 #include "util/numbers.hpp"
 #include "util/strings.hpp"
 

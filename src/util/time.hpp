@@ -12,8 +12,15 @@ using Time = std::chrono::time_point<std::chrono::system_clock, Duration>;
 /// The clock for pauses and deadlines, which must not be affected by changes to the system time.
 using Clock = std::chrono::steady_clock;
 
-/// Returns the time on a clock that never jumps. See util/clock.hpp.
+/// Returns the system time at the first call, plus the real time elapsed since. This clock ignores
+/// changes to the system clock, and keeps running while the machine is suspended.
 Time current_time();
+/// Makes `current_time` continue from `now`, to carry on the clock of an earlier process.
+void set_current_time(Time now);
+/// Returns the system time, for comparison with times from elsewhere, such as a token's expiry.
+Time wall_time();
+/// Returns a monotonic time that includes suspends and is shared by all processes on this machine.
+Duration time_since_boot();
 
 inline double to_seconds(Duration duration) {
     return std::chrono::duration<double>(duration).count();

@@ -228,6 +228,6 @@ def test_no_gpu_is_lent_twice_even_across_a_kill(ztune):
     process = ztune.start("resume")
     wait_for(lambda: len(starts(ztune)) == 8)
     ztune.write("go", "")
-    assert "room for 2 of the 5" in process.communicate()[1]
+    assert "GPUs for only 2 of the 5" in process.communicate()[1]
     logs = [(ztune.folder / trial["log"]).read_text() for trial in ztune.report()["trials"]]
     assert logs == ["0,1 value: 1\n"] + ["2 value: 1\n"] * 7

@@ -83,5 +83,5 @@ def test_the_job_does_not_retry_a_bad_spec_and_outlives_an_eviction(
     assert [(trial["value"], len(trial["runs"])) for trial in trials] == [(32, 1), (128, 1)]
     assert "failed" not in namespace.read(job)["status"]
     [second] = namespace.names("Pod")
-    assert "(2 begun)" in namespace.log(second) and "warning" not in namespace.log(second)
+    assert "(2 started)" in namespace.log(second) and "warning" not in namespace.log(second)
     assert namespace.leftovers() == []

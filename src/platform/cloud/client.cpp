@@ -1,7 +1,6 @@
 #include "platform/cloud/client.hpp"
 
 #include "util/backoff.hpp"
-#include "util/clock.hpp"
 
 namespace ztune::cloud {
 namespace {

@@ -3,7 +3,6 @@
 #include "io/log.hpp"
 #include "io/subprocess.hpp"
 #include "platform/cloud/service_config.hpp"
-#include "util/clock.hpp"
 #include "util/unicode.hpp"
 
 namespace ztune::cloud {

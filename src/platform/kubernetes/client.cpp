@@ -3,7 +3,6 @@
 #include "io/log.hpp"
 #include "io/signals.hpp"
 #include "util/backoff.hpp"
-#include "util/clock.hpp"
 #include "util/unicode.hpp"
 
 namespace ztune::kube {

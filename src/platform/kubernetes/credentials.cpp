@@ -2,7 +2,6 @@
 
 #include "io/log.hpp"
 #include "platform/kubernetes/kubeconfig_node.hpp"
-#include "util/clock.hpp"
 #include "util/unicode.hpp"
 
 #include <unistd.h>

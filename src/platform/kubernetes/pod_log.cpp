@@ -1,7 +1,6 @@
 #include "platform/kubernetes/pod_log.hpp"
 
 #include "io/log.hpp"
-#include "util/clock.hpp"
 
 namespace ztune::kube {
 namespace {

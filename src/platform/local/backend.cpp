@@ -1,4 +1,3 @@
-#include "io/host.hpp"
 #include "io/log.hpp"
 #include "io/process.hpp"
 #include "io/signals.hpp"

@@ -1,6 +1,5 @@
 #include "platform/local/job_folder.hpp"
 
-#include "util/clock.hpp"
 #include "util/error.hpp"
 
 #include <fcntl.h>

@@ -2,7 +2,6 @@
 #include "io/process.hpp"
 #include "io/signals.hpp"
 #include "platform/local/job_folder.hpp"
-#include "util/clock.hpp"
 #include "util/error.hpp"
 
 #include <fcntl.h>

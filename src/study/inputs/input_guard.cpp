@@ -72,7 +72,7 @@ std::string changed_files_message(Strings names, const std::string& study) {
     return fmt::format(
         "{} {} changed since the study's first trials ran\n"
         "  New trials would not be comparable with those, so no further job starts.\n"
-        "  Undo the change to go on, or start another study with --name. That study can learn "
+        "  Undo the change to continue, or start another study with --name. That study can learn "
         "from this one if its spec says:  warm_start: [{{study: {}}}]",
         join(names, ", "), one ? "has" : "have", Json(study).dump());
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "study/inputs/fingerprints.hpp"
-#include "study/job_builder.hpp"
+#include "study/jobs/job_builder.hpp"
 #include "study/study_snapshot.hpp"
 
 namespace ztune {

@@ -2,7 +2,7 @@
 
 #include "analysis/confirmation/confirmation.hpp"
 #include "search/suggester.hpp"
-#include "study/setup.hpp"
+#include "study/setup/setup.hpp"
 
 namespace ztune::simulation {
 namespace {

@@ -1,4 +1,4 @@
-#include "study/walltime_estimator.hpp"
+#include "study/run/walltime_estimator.hpp"
 
 #include "support/test.hpp"
 

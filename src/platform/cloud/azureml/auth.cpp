@@ -1,5 +1,4 @@
 #include "platform/cloud/azureml/azureml.hpp"
-#include "util/clock.hpp"
 
 namespace ztune::cloud::azureml {
 namespace {
