@@ -336,7 +336,7 @@ bool is_shell_name(std::string_view name) {
 }
 
 bool has_shell_shebang(std::string_view text) {
-    return matches(R"(^#![^\n]*\b(ba|da|z|k)?sh\b)", text);
+    return matches(R"(\A#![^\n]*\b(ba|da|z|k)?sh\b)", text);
 }
 
 bool is_option(std::string_view word) {

@@ -268,9 +268,9 @@ void Editor::apply(ProcessSpec& process) const {
     std::size_t root = 0;
     for (Strings* const list : {&process.command, &process.args}) {
         Strings result;
-        for (const std::string& word : *list) {
+        for (const std::string& original : *list) {
             if (!erased_arguments_.contains(root)) {
-                result.push_back(apply_splices(root, word));
+                result.push_back(apply_splices(root, original));
             }
             const auto added = added_arguments_.find(root++);
             for (const Strings& words :

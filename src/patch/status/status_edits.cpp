@@ -137,12 +137,11 @@ private:
         // Unknown text may be any syntax. An unknown command may be a function from a sourced file,
         // in which `||` would turn `set -e` off.
         const Invocation& command = *program.invocation;
-        const bool sources =
-            std::ranges::any_of(trace_->invocations, [](const Invocation& command) {
-                return command.sources_file() &&
-                       (command.fields.size() < 2 ||
-                        !in_word_list(base_name(command.fields[1].text), "activate conda.sh"));
-            });
+        const bool sources = std::ranges::any_of(trace_->invocations, [](const Invocation& other) {
+            return other.sources_file() &&
+                   (other.fields.size() < 2 ||
+                    !in_word_list(base_name(other.fields[1].text), "activate conda.sh"));
+        });
         const bool may_be_function = command.layout.kind != shell::ProgramKind::trainer &&
                                      command.layout.program == 0 &&
                                      is_identifier(command.first_word());

@@ -174,6 +174,7 @@ void RunController::withdraw(const std::string& reason, Time now) {
     run().job_id.clear();
     run().backend_state.clear();
     run().curve.clear();
+    prune_reason_.clear();
     for (const std::string& stream : logs_.streams()) {
         logs_.discard(stream);
     }

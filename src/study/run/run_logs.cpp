@@ -68,6 +68,14 @@ File RunLogs::open(const std::string& stream) const {
     return {path(stream), flags, File::owner_only};
 }
 
+std::uint64_t RunLogs::total_bytes() const {
+    std::uint64_t total = 0;
+    for (const auto& [stream, saved] : streams_) {
+        total += saved.length;
+    }
+    return total;
+}
+
 Strings RunLogs::streams() const {
     Strings names;
     for (const auto& [stream, position] : run().log_positions) {

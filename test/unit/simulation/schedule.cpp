@@ -198,9 +198,7 @@ private:
     /// folder.
     void copy(const Database& original) {
         Database copy{original.path, original.plan};
-        // A database is not copied alone on a managed service, because of a known fault. If the
-        // original then syncs a shared log, the copy sees no growth and keeps its early value.
-        if (faults_.below(2) == 0 || cluster_.is_managed_service) {
+        if (faults_.below(2) == 0) {
             fs::copy(original.path.parent_path(), new_folder(original),
                      fs::copy_options::recursive);
             copy.path = new_folder(original) / original.path.filename();
