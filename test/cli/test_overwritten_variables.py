@@ -56,3 +56,9 @@ def test_an_overwritten_variable_is_refused(ztune, command, script, culprit):
 ])
 def test_a_variable_that_arrives_is_not_refused(ztune, command, script):
     assert run_study(ztune, spec(ztune, command, script))["best"]["value"] == 500
+
+
+def test_only_the_first_line_makes_a_file_a_shell_script(ztune):
+    ztune.write("tool", "#!/usr/bin/env python3\n#!/bin/sh\nX=7\nprint\n").chmod(0o755)
+    ztune.write("spec.yaml", local_spec(["./tool"]))
+    assert "overwrites" not in ztune.run("check", "spec.yaml").stderr
