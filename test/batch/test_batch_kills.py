@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from kills import wanted
+from kills import kill_count
 from opening import FORGETFUL, FORGETFUL_SSH, MIN_JOB_AGE, on
 from sites import START, VALUE
 
@@ -44,7 +44,7 @@ def kill_often(site, kills):
 @on(FORGETFUL, FORGETFUL_SSH, "pbs")
 @pytest.mark.slow
 def test_no_trial_is_lost_or_run_twice_and_no_job_is_left(site):
-    kill_often(site, wanted(30))
+    kill_often(site, kill_count(30))
     trials = site.trials()
     assert len(trials) == TRIALS
     assert site.outcomes() == [[trial["params"]["x"]] for trial in trials]

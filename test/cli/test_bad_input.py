@@ -1,4 +1,4 @@
-"""Mistakes are exit 2 with their cause, and nothing runs."""
+"""Invalid input gives exit code 2 and an error that names the cause, and no job runs."""
 
 import pytest
 
@@ -19,7 +19,7 @@ objective:
 """
 
 
-def test_all_of_a_specs_mistakes_come_at_once_with_their_places(ztune):
+def test_all_spec_errors_are_reported_together_with_their_locations(ztune):
     spec = GOOD.replace("minimize", "down").replace("{{ x }}", "{{ y }}") + "trails: 3\n"
     assert refusal(ztune, spec).splitlines() == [
         "error: spec.yaml:8:5: patch.env.X: unknown name 'y'; did you mean 'x'?",
@@ -57,7 +57,7 @@ def test_an_edit_that_fails_for_one_choice_is_found_before_anything_runs(ztune):
     assert 'with x = "b c"' in refusal(ztune, spec)
 
 
-def test_a_program_that_does_not_exist_is_refused_and_the_mended_spec_runs(ztune):
+def test_a_missing_program_is_refused_and_the_corrected_spec_runs(ztune):
     assert "cannot run ./missing" in refusal(ztune, local_spec(["./missing"]))
     assert len(run_study(ztune, local_spec(["echo", "value: 1"]))["trials"]) == 1
 

@@ -1,4 +1,4 @@
-"""`ztune best` on local jobs."""
+"""Tests `ztune best` on local jobs."""
 
 import json
 import subprocess
@@ -11,13 +11,13 @@ SHOW = "import json, os, sys; print('value:', os.environ['X']); print(json.dumps
 
 
 def arguments_of(ztune):
-    """What the program gets when a shell runs the printed command."""
+    """Runs the printed command in a shell, and returns the program's value line and arguments."""
     command = ztune.run("best", "--format", "command").stdout
     lines = subprocess.check_output(["sh", "-c", command], cwd=ztune.folder, text=True).splitlines()
     return lines[0], json.loads(lines[1])
 
 
-def test_it_keeps_the_rules_that_use_a_parameter_and_lists_the_rest(ztune):
+def test_best_keeps_the_rules_that_use_a_parameter_and_lists_the_rest(ztune):
     ztune.write("train.py", SHOW)
     run_study(ztune, local_spec(
         "/usr/bin/python3 train.py --lr 9 --steps 1000 --out base --save", trials=3,
@@ -36,7 +36,7 @@ def test_it_keeps_the_rules_that_use_a_parameter_and_lists_the_rest(ztune):
     assert json.loads(ztune.run("best", "--format", "params").stdout) == {"x": 1}
 
 
-def test_any_value_stays_one_word_and_text(ztune):
+def test_any_value_is_passed_as_one_literal_argument(ztune):
     ztune.write("train.py", SHOW)
     value = "</script> =1+2 | $(touch bad) 'q\" \x1b[2J\x9b\nno: #"
     words = ["/usr/bin/python3", "train.py"]
@@ -58,7 +58,7 @@ def test_a_tuned_config_file_is_saved_where_the_command_finds_it(ztune):
     assert subprocess.check_output(["sh", "-c", command], text=True) == "{value: 7}"
 
 
-def test_with_no_winner_it_prints_nothing(ztune):
+def test_best_prints_nothing_when_there_is_no_best_trial(ztune):
     run_study(ztune, local_spec("false"), expect=1)
     done = ztune.run("best", expect=1)
     assert done.stdout == "" and "no best trial" in done.stderr

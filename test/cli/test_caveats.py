@@ -1,4 +1,4 @@
-"""Every report says what was measured, how far the gain is established, and what is in doubt."""
+"""Every report says what was measured, how well the gain is confirmed, and what is uncertain."""
 
 import csv
 import io
@@ -25,7 +25,7 @@ def spec_of(values, before="", **keys):
 
 
 def text_of(ztune, form):
-    """The report without the marks that its format puts into a sentence."""
+    """Returns the report's text, without Markdown's backticks."""
     text = ztune.run("report", "--format", form).stdout
     return text.replace("`", "") if form == "markdown" else text
 
@@ -60,7 +60,7 @@ def assert_in_every_format(ztune, caveats):
     ([[7], [7], [7]], {}, "the same value", ["identical_values"], "no trial improved"),
 ], ids=["real", "noise", "the baseline wins", "deterministic", "few trials", "no leader",
         "the baseline fails", "the baseline leads", "unchecked", "no defaults", "identical"])
-def test_each_outcome_is_worded(ztune, values, keys, words, caveats, why_null):
+def test_each_confirmation_outcome_is_explained(ztune, values, keys, words, caveats, why_null):
     report = run_study(ztune, spec_of(values, **keys))
     assert words in report["stdout"] and kinds(report["caveats"]) == caveats
     assert ("The gain is real" in report["stdout"]) == (not caveats and not why_null)
@@ -69,7 +69,7 @@ def test_each_outcome_is_worded(ztune, values, keys, words, caveats, why_null):
     assert not why_null or ("improvement is null, because " in errors and why_null in errors)
 
 
-def test_a_gain_that_other_trials_settled_says_that_no_job_ran_again(ztune):
+def test_a_gain_confirmed_by_existing_trials_says_that_no_job_ran_again(ztune):
     report = run_study(ztune, local_spec(
         "echo value: ${{ speed + x * 7 % 5 / 10 }}", trials=12, sampler="grid", confirm="auto",
         parameters={"x": {"type": "int", "low": 1, "high": 6, "default": 1},
@@ -79,7 +79,7 @@ def test_a_gain_that_other_trials_settled_says_that_no_job_ran_again(ztune):
     assert "run again  " not in report["stdout"]
 
 
-def test_the_advice_for_a_spent_budget_finishes_the_test(ztune):
+def test_following_the_advice_for_a_spent_budget_finishes_the_confirmation(ztune):
     spec = spec_of([[100, 100], [50, 50], [70]], budget={"time": "150m"})
     run_study(ztune, {**spec, "trials": 2, "confirm": 0})
     for trial in (0, 1):
@@ -100,7 +100,7 @@ def test_the_advice_for_a_spent_budget_finishes_the_test(ztune):
     ([[100], [99.998]], {}, "0.002% better than the baseline"),
     ([[1], [0.123456782], [0.123456781]], {}, "Best: 0.123456781 "),
 ])
-def test_numbers_are_not_rounded_into_something_else(ztune, values, keys, words):
+def test_rounding_does_not_make_a_number_misleading(ztune, values, keys, words):
     run_study(ztune, spec_of(values, confirm=0, **keys))
     for form in ("text", "markdown", "html", "junit", "swf"):
         assert words in text_of(ztune, form), form
@@ -130,14 +130,14 @@ def test_the_objective_and_the_metrics_are_named_with_their_units(ztune):
     assert_in_every_format(ztune, report["caveats"])
 
 
-def test_a_metric_that_moves_away_from_its_bound_is_no_cost(ztune):
+def test_a_metric_that_moves_away_from_its_bound_gets_no_caveat(ztune):
     report = run_study(ztune, spec_of([["9 mem 8"], ["5 mem 2"]], confirm=0, metrics={
         "memory": {"regex": "mem {number}", "max": 10}}))
     assert kinds(report["caveats"]) == ["unconfirmed"]
     assert "memory: 2 (was 8), 75.0% lower than the baseline" in report["stdout"]
 
 
-def test_a_caveat_that_many_trials_share_is_told_once(ztune):
+def test_a_caveat_that_many_trials_share_is_reported_once(ztune):
     report = run_study(ztune, local_spec(
         "echo value: $X", trials=14, metrics={"memory": {"regex": "mem {number}"}}))
     for trial in report["trials"]:

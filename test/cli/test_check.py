@@ -1,4 +1,4 @@
-"""`ztune check` on local jobs, and the warnings that `run` shares with it."""
+"""Tests `ztune check` on local jobs, and the warnings that `run` shares with it."""
 
 import pytest
 
@@ -12,7 +12,7 @@ def check(ztune, spec, *options, expect=0):
     return done
 
 
-def test_it_shows_trial_0_against_the_base_job_and_runs_nothing(ztune):
+def test_check_compares_trial_0_with_the_base_job_and_runs_nothing(ztune):
     done = check(ztune, local_spec(
         ["touch", "ran", "--key", "hidden", "--other", "1", "--lr", "0.1"],
         patch={"command": {"set": {"--lr": "${{ x }}"}}}))
@@ -37,7 +37,7 @@ def test_a_regex_that_misses_fails_with_the_nearest_lines(ztune):
     assert "nearest lines are 'value of loss 3', 'Value = 2', 'step 4'" in errors
 
 
-def test_a_bound_that_no_trial_could_meet_for_lack_of_a_reading_fails(ztune):
+def test_a_bounded_metric_without_a_reading_is_an_error(ztune):
     ztune.write("old.log", "value: 1\n")
     spec = local_spec("true", metrics={"memory": {"regex": "memory {number}", "max": 64}})
     assert "no trial could be the best" in check(ztune, spec, "--log", "old.log", expect=2).stderr
@@ -62,7 +62,7 @@ def test_both_hooks_are_tried(ztune):
     ("true", ["--log", "missing.log"], "missing.log"),
     ("true", ["--log", "."], "directory"),
 ])
-def test_what_cannot_work_is_an_error(ztune, command, options, cause):
+def test_a_missing_program_or_an_unreadable_log_is_an_error(ztune, command, options, cause):
     assert cause in check(ztune, local_spec(command), *options, expect=2).stderr
 
 

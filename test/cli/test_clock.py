@@ -19,7 +19,7 @@ def set_clock(jump):
 
 
 @JUMPS
-def test_a_jump_during_a_job_changes_nothing(ztune, jump):
+def test_a_clock_jump_during_a_job_changes_nothing(ztune, jump):
     command = f"sleep 0.3; {set_clock(jump)}; sleep 0.7; echo value: $X"
     spec = local_spec("", job={"local": {"command": command, "gpus": [0]}}, trials=2, confirm=0,
                       timeout="10m", budget={"time": "20m", "gpu_hours": 0.5})
@@ -47,7 +47,7 @@ def test_jobs_after_the_clock_was_set_back_do_not_overlap_earlier_ones(ztune):
 
 
 @JUMPS
-def test_a_jump_while_ztune_is_stopped_does_not_spend_the_budget(ztune, jump):
+def test_a_clock_jump_while_ztune_is_stopped_does_not_spend_the_budget(ztune, jump):
     kill(start_until_trial_1(ztune, confirm=0, timeout="10m", budget={"time": "20m"}))
     ztune.write("new", jump).rename(ztune.folder / "clock")
     with ztune.start("resume") as process:

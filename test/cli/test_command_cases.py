@@ -13,7 +13,7 @@ RECORDER = """#!/bin/sh
 for word; do printf '%s\\0' "$word"; done > "$CALLS/${0##*/}"
 """
 PROGRAMS = "python python3 torchrun pip upload bench accelerate mpirun".split()
-# Skips its own options and runs the rest.
+# This fake srun skips its options and runs the rest of its command line.
 SRUN = """#!/bin/sh
 while [ "${1#-}" != "$1" ]; do shift; done
 exec "$@"

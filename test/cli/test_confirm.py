@@ -1,4 +1,4 @@
-"""The winner is named on runs of its own, and a gain is claimed only above the noise."""
+"""The best trial is chosen from repeat runs, and a gain is claimed only if it exceeds noise."""
 
 import pytest
 
@@ -6,14 +6,14 @@ from gated import kill
 from local_specs import local_spec, run_study
 from ztune_cli import wait_for
 
-NOTE = "echo ${{ trial.number }}.${{ trial.repeat }} >> order; "
+RECORD = "echo ${{ trial.number }}.${{ trial.repeat }} >> order; "
 
 
 def spec_of(values, before="", **keys):
     """Trial n prints `values[n]`: the value of its first run, then those of its repeats."""
     cases = " ".join(f"{number}.{repeat}) echo value: {value};;"
                      for number, row in enumerate(values) for repeat, value in enumerate(row))
-    command = NOTE + before + "case ${{ trial.number }}.${{ trial.repeat }} in " + cases + " esac"
+    command = RECORD + before + "case ${{ trial.number }}.${{ trial.repeat }} in " + cases + " esac"
     return local_spec(command, **{"trials": len(values), "confirm": 3, **keys})
 
 
@@ -62,7 +62,7 @@ def test_a_baseline_that_fails_a_repeat_still_beats_a_worse_point(ztune):
     assert run_study(ztune, spec_of([[1, "nan", 1, 1], [9, 9, 9, 9]]))["best"]["number"] == 0
 
 
-def test_when_no_leader_holds_up_nothing_more_runs_and_the_next_best_is_named(ztune):
+def test_when_every_leader_fails_its_repeat_the_next_best_trial_wins(ztune):
     report = run_study(ztune, spec_of([[9, 9], [1], [2], [3], [4]]))
     assert order(ztune)[5:] == ["0.1", "1.1", "2.1", "3.1"]
     assert report["best"]["number"] == 4 and report["improvement"] is None
@@ -76,7 +76,7 @@ def test_a_baseline_that_narrower_ranges_leave_out_is_still_run_again(ztune):
     assert report["improvement"] == pytest.approx(4 / 9)
 
 
-def test_new_leaders_are_compared_only_on_rounds_that_all_ran_in(ztune):
+def test_new_leaders_are_compared_only_on_rounds_that_all_of_them_ran(ztune):
     values = [[100, 100, 100, 200, 200], [90, 90, 90, 180, 180], [80, 0, 0, 160, 160]]
     run_study(ztune, spec_of(values, trials=2, confirm=2))
     report = run_study(ztune, spec_of(values, confirm=2))
@@ -85,7 +85,7 @@ def test_new_leaders_are_compared_only_on_rounds_that_all_ran_in(ztune):
 
 
 @pytest.mark.parametrize("stopped", [False, True])
-def test_confirming_goes_on_after_a_kill_or_a_stop(ztune, stopped):
+def test_confirmation_resumes_after_a_kill_or_a_stop(ztune, stopped):
     gate = "[ ${{ trial.repeat }} != 2 ] || until [ -e go ]; do touch held; sleep 0.02; done; "
     ztune.write("spec.yaml", spec_of([[9, 9, 9, 9], [5, 5, 5, 5]], gate))
     process = ztune.start("run", "spec.yaml")

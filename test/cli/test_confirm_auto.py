@@ -6,14 +6,14 @@ from gated import kill
 from local_specs import local_spec, run_study
 from ztune_cli import wait_for
 
-NOTE = "echo ${{ trial.number }}.${{ trial.repeat }} >> order; "
+RECORD = "echo ${{ trial.number }}.${{ trial.repeat }} >> order; "
 
 
 def spec_of(values, before="", **keys):
     """Trial n prints `values[n]`: the value of its first run, then those of its repeats."""
     cases = " ".join(f"{number}.{repeat}) echo value: {value};;"
                      for number, row in enumerate(values) for repeat, value in enumerate(row))
-    command = NOTE + before + "case ${{ trial.number }}.${{ trial.repeat }} in " + cases + " esac"
+    command = RECORD + before + "case ${{ trial.number }}.${{ trial.repeat }} in " + cases + " esac"
     spec = local_spec(command, trials=len(values), seed=1)
     del spec["confirm"]
     return {**spec, **keys}
@@ -37,7 +37,7 @@ def test_a_clear_gain_takes_one_repeat_of_each(ztune):
     assert len(repeats(ztune)) == 2
 
 
-def test_a_doubtful_gain_takes_eight_jobs_at_most_and_is_not_claimed(ztune):
+def test_an_uncertain_gain_takes_at_most_eight_jobs_and_is_not_claimed(ztune):
     report = run_study(ztune, spec_of([[100, 104, 96, 105, 97], [85, 93, 99, 92, 98], *FILLERS]))
     assert repeats(ztune) == "1.1 0.1 0.2 1.2 1.3 0.3 0.4 1.4".split()
     assert report["improvement"] is None and report["confirmation"]["significant"] is False
@@ -68,10 +68,10 @@ def test_with_nothing_to_confirm_no_job_runs_again(ztune, values, keys):
     assert (repeats(ztune), report["improvement"], report["best"]["value"]) == ([], None, 50)
 
 
-def test_trials_that_already_repeat_both_values_settle_the_question(ztune):
+def test_existing_trials_can_confirm_a_gain_without_repeats(ztune):
     report = run_study(ztune, {
         **spec_of([]), "trials": 12, "sampler": "grid",
-        "job": {"local": {"command": NOTE + "echo value: ${{ speed + x * 7 % 5 / 10 }}"}},
+        "job": {"local": {"command": RECORD + "echo value: ${{ speed + x * 7 % 5 / 10 }}"}},
         "parameters": {"x": {"type": "int", "low": 1, "high": 6, "default": 1},
                        "speed": {"choices": [50, 100], "default": 100}}})
     assert repeats(ztune) == [] and report["confirmation"]["significant"]
@@ -102,7 +102,7 @@ def test_a_new_leader_is_compared_with_new_runs_of_the_baseline(ztune):
 
 
 @pytest.mark.parametrize("stopped", [False, True])
-def test_an_interrupted_test_claims_nothing_and_can_be_finished(ztune, stopped):
+def test_an_interrupted_confirmation_claims_nothing_and_can_be_finished(ztune, stopped):
     gate = ("[ ${{ trial.number }}.${{ trial.repeat }} != 0.1 ] || "
             "until [ -e go ]; do sleep 0.02; done; ")
     ztune.write("spec.yaml", spec_of([[100, 100], [50, 50]], gate, timeout=60))
@@ -118,7 +118,7 @@ def test_an_interrupted_test_claims_nothing_and_can_be_finished(ztune, stopped):
     assert (ztune.report()["improvement"], len(repeats(ztune))) == (0.5, 3 if stopped else 2)
 
 
-def test_the_test_keeps_within_the_budget_and_goes_on_once_that_is_raised(ztune):
+def test_confirmation_stays_within_the_budget_and_resumes_when_it_is_raised(ztune):
     spec = spec_of([[100, 100], [50, 50]], "sleep 1; ", budget={"time": "3.9s"})
     report = run_study(ztune, spec)
     assert (report["state"], report["improvement"], repeats(ztune)) == ("finished", None, [])
@@ -128,7 +128,7 @@ def test_the_test_keeps_within_the_budget_and_goes_on_once_that_is_raised(ztune)
     assert run_study(ztune, {**spec, "budget": {"time": "1m"}})["improvement"] == 0.5
 
 
-def test_a_search_leaves_room_for_the_test_in_a_large_budget(ztune):
+def test_the_search_reserves_part_of_a_large_budget_for_confirmation(ztune):
     spec = spec_of([], trials=1000, sampler="random", budget={"time": "30s"})
     spec["job"]["local"]["command"] = "sleep 0.75; echo value: $X.5"
     report = run_study(ztune, {**spec, "parameters": {

@@ -1,10 +1,10 @@
-"""Which of a script's programs can fail its trial, in the job itself and in its script files."""
+"""Tests which programs can fail a trial, both in the job's command and in its script files."""
 
 import pytest
 
 from crashing import HEALTHY, install_programs, log_of, output_without_ztune, run_trials
 
-HIDING = '#!/bin/bash\necho "$0 $1"\npython train.py | tee log\necho done\n'
+CRASH_HIDING_SCRIPT = '#!/bin/bash\necho "$0 $1"\npython train.py | tee log\necho done\n'
 
 
 def check_script(ztune, script):
@@ -51,7 +51,7 @@ def test_a_failure_of_a_side_command_fails_no_trial(ztune, script):
     "cd jobs; . ./run.sh; echo $?",
 ])
 def test_a_silent_crash_in_a_file_fails_its_trial_however_the_file_is_reached(ztune, script):
-    ztune.write("jobs/run.sh", HIDING).chmod(0o755)
+    ztune.write("jobs/run.sh", CRASH_HIDING_SCRIPT).chmod(0o755)
     ztune.write("jobs/outer.sh", 'cd "$(dirname "$0")"\n./run.sh\n')
     ztune.write("jobs/launch", '#!/bin/bash\nhere=$(dirname "${BASH_SOURCE[0]}")\n'
                                'bash "$here/run.sh" "$@"\n').chmod(0o755)
@@ -59,9 +59,9 @@ def test_a_silent_crash_in_a_file_fails_its_trial_however_the_file_is_reached(zt
 
 
 @pytest.mark.parametrize("start", ["bash run.sh", "./run.sh"])
-def test_a_file_that_the_job_changes_runs_as_it_is_then(ztune, start):
+def test_a_script_that_the_job_modifies_runs_with_its_new_content(ztune, start):
     install_programs(ztune)
-    ztune.write("run.sh", HIDING).chmod(0o755)
+    ztune.write("run.sh", CRASH_HIDING_SCRIPT).chmod(0o755)
     ztune.write("new", '#!/bin/sh\necho "value: $1"\n')
     [trial] = run_trials(ztune, f"cp new run.*; {start} 7", [HEALTHY])
     assert trial["value"] == 7

@@ -6,7 +6,7 @@ import random
 import pytest
 
 from crashing import (EXITS, HEALTHY, KILLED, generated_script, install_programs, log_of,
-                      output_without_ztune, own_lines, run_trials)
+                      output_without_ztune, program_lines, run_trials)
 from local_specs import local_spec, refusal
 
 SHELLS = pytest.mark.parametrize("shell", ["dash", "bash"])
@@ -23,7 +23,7 @@ def check_script(ztune, shell, script, healthy_log_is_the_same=True):
     if healthy_log_is_the_same:
         assert log_of(ztune, healthy) == output_without_ztune(ztune, command, HEALTHY), script
     for trial in trials:
-        assert own_lines(log_of(ztune, trial)) == own_lines(
+        assert program_lines(log_of(ztune, trial)) == program_lines(
             output_without_ztune(ztune, command, trial["params"]["x"])), script
 
 
@@ -128,7 +128,7 @@ def test_ztunes_own_lines_give_no_reading(ztune):
     "python train.py >log-$X; cat log-$X",
     "python train.py & wait; echo done",
 ])
-def test_a_trace_of_a_healthy_script_is_as_it_was(ztune, shell, script):
+def test_the_trace_of_a_healthy_script_is_unchanged(ztune, shell, script):
     install_programs(ztune)
     command = [shell, "-c", "set -x; " + script]
     [trial] = run_trials(ztune, command, [HEALTHY])
@@ -209,7 +209,7 @@ print("[rank0]:[W ProcessGroupNCCL.cpp:1168] Warning: process group has NOT been
 
 
 @SHELLS
-def test_the_log_shows_a_crash_in_a_script_that_is_out_of_reach(ztune, shell):
+def test_the_log_shows_a_crash_in_a_script_that_ztune_cannot_instrument(ztune, shell):
     ztune.write("jobs/train.py", TRAINER)
     ztune.write("jobs/run.sh", "python3 train.py\necho done\n")
     healthy, exits, killed = run_trials(ztune, f"cd jobs; {shell} run.sh")

@@ -1,4 +1,4 @@
-"""Credentials are found as kubectl finds them, and renewed unnoticed."""
+"""ztune finds credentials as kubectl does, and renews them without disturbing the study."""
 
 import base64
 import json
@@ -17,7 +17,7 @@ from ztune_cli import wait_for
 
 VERSION = "client.authentication.k8s.io/v1beta1"
 
-# Its tokens hold the time at which they expire.
+# This credential plugin returns tokens that contain their expiry time.
 PLUGIN = """
 import datetime, json, os, pathlib, sys, time
 if os.path.exists("broken"):
@@ -132,7 +132,7 @@ def test_a_plugin_that_fails_while_the_network_is_down_is_only_an_outage(ztune, 
     ({"tokenFile": "gone"}, "gone"),
     ({"token": "secret-1"}, "answered 401"),
 ], ids=["missing", "text", "version", "endless", "terminal", "file", "refused"])
-def test_credentials_that_cannot_be_had_say_why_and_show_no_secret(
+def test_credential_errors_name_the_cause_and_show_no_secret(
         ztune, server, log_in, user, cause):
     log_in(user)
     server.accepts = lambda token: False

@@ -1,4 +1,4 @@
-"""The database is guarded, and what a release wrote stays readable."""
+"""ztune protects the database from damage, and can read what earlier releases wrote."""
 
 import contextlib
 import json
@@ -27,14 +27,15 @@ def files(ztune):
     (["PRAGMA journal_mode = WAL", "CREATE TABLE studies (x)"], "another program's database"),
     (["PRAGMA application_id = 2054452590", "PRAGMA user_version = 99"], "newer ztune"),
 ])
-def test_a_file_that_is_not_our_database_is_left_whole(ztune, tmp_path_factory, content, cause):
+def test_a_file_that_is_not_a_ztune_database_is_left_unchanged(
+        ztune, tmp_path_factory, content, cause):
     if isinstance(content, str):
         ztune.write("study.db", content)
     else:
         elsewhere = tmp_path_factory.mktemp("other")
         with contextlib.closing(sqlite3.connect(elsewhere / "study.db")) as database:
             database.executescript(";".join(content))
-            # As its program left it when it was killed.
+            # Copy the files while the database is open, as a killed program would leave them.
             shutil.copytree(elsewhere, ztune.folder, dirs_exist_ok=True)
     before = files(ztune)
     assert cause in refusal(ztune, SPEC)
@@ -43,7 +44,7 @@ def test_a_file_that_is_not_our_database_is_left_whole(ztune, tmp_path_factory, 
     assert files(ztune) == before
 
 
-def test_a_database_that_was_cut_short_is_named_and_left_whole(ztune):
+def test_a_truncated_database_is_reported_and_left_unchanged(ztune):
     run_study(ztune, SPEC)
     ztune.write("study.db", files(ztune)["study.db"][:5000])
     before = files(ztune)
@@ -116,7 +117,7 @@ def test_jobs_are_stopped_on_a_full_disk_and_run_again_later(small_disk, how):
 
 
 def assert_includes(new, old):
-    """A later release may add fields, and nothing else."""
+    """Asserts that `new` equals `old`, except for fields that a later release has added."""
     if isinstance(old, dict):
         for key in old:
             assert_includes(new[key], old[key])
@@ -128,7 +129,7 @@ def assert_includes(new, old):
 
 
 @pytest.mark.parametrize("fixture", FORMATS, ids=lambda path: path.name)
-def test_a_folder_of_each_format_opens_whole_and_goes_on(ztune, fixture):
+def test_a_study_in_each_database_format_opens_and_resumes(ztune, fixture):
     shutil.copytree(fixture, ztune.folder, dirs_exist_ok=True)
     reports = {path.stem: json.loads(path.read_text()) for path in fixture.glob("*.json")}
     for name, report in reports.items():
@@ -144,7 +145,7 @@ def test_a_folder_of_each_format_opens_whole_and_goes_on(ztune, fixture):
     assert [trial["state"] for trial in trials[4:]] == ["complete"] * 2
 
 
-def test_the_format_that_is_written_has_a_fixture(ztune):
+def test_the_current_database_format_has_a_fixture(ztune):
     run_study(ztune, SPEC)
 
     def layout(path):

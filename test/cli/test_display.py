@@ -1,4 +1,4 @@
-"""The live display in a real terminal, and what -v and -q say."""
+"""Tests the live display in a real terminal, and the output of -v and -q."""
 
 import os
 import pty
@@ -18,9 +18,9 @@ from terminal import open_terminal
 from ztune_cli import BINARY, wait_for
 
 # Trials 0 and 1 give 80 and 60. The others give a reading, and wait until the file `go` exists.
-HELD = """n=${{ trial.number }}; echo "value: $((80 - 20 * n))"
+BLOCKING = """n=${{ trial.number }}; echo "value: $((80 - 20 * n))"
 [ $n -lt 2 ] || { echo "value: 7$n.5"; until [ -e go ]; do sleep 0.1; done; }"""
-ODD = "\x1b[2J学習率" + "がとても長い" * 8
+WIDE_TEXT = "\x1b[2J学習率" + "がとても長い" * 8
 RUN = "ztune run spec.yaml >report; echo exit $?"
 
 PROMPTING = """
@@ -54,26 +54,27 @@ def server(ztune):
         yield fake
 
 
-def write_held(ztune, trials=4, parallel=2, **keys):
-    spec = local_spec(HELD, trials=trials, parallel=parallel, timeout=60, sampler="random", **keys)
-    spec["parameters"]["y"] = {"type": "categorical", "choices": [ODD], "default": ODD}
+def write_blocking_spec(ztune, trials=4, parallel=2, **keys):
+    spec = local_spec(BLOCKING, trials=trials, parallel=parallel, timeout=60,
+                      sampler="random", **keys)
+    spec["parameters"]["y"] = {"type": "categorical", "choices": [WIDE_TEXT], "default": WIDE_TEXT}
     spec["patch"]["env"]["Y"] = "${{ y }}"
     ztune.write("spec.yaml", spec)
 
 
-def frames(text):
+def count_frames(text):
     return len(re.findall(r"^[█░]+  ", text, re.MULTILINE))
 
 
 def assert_only_plain_lines(text, trials=4):
-    assert not frames(text) and "running " not in text.replace("running jobs", ""), text
+    assert not count_frames(text) and "running " not in text.replace("running jobs", ""), text
     assert "% better" not in text and "study s:" in text, text
     assert sorted(re.findall(r"^trial (\d+): ", text, re.MULTILINE)) == list("0123")[:trials], text
 
 
 @pytest.mark.parametrize("columns, label", [(80, "  trial "), (40, "#")])
 def test_a_study_is_shown_live_and_leaves_only_its_plain_lines(ztune, columns, label):
-    write_held(ztune)
+    write_blocking_spec(ztune)
     with open_terminal(ztune, columns) as terminal:
         terminal.enter(RUN)
         bar, best, *rows = terminal.shows("2/4", "72.5", "73.5").splitlines()[-4:]
@@ -85,34 +86,34 @@ def test_a_study_is_shown_live_and_leaves_only_its_plain_lines(ztune, columns, l
         assert "\x1b[32m█" in terminal.text("-e")
         ztune.write("go", "")
         assert_only_plain_lines(terminal.shows("finished: all 4 trials ran\nexit 0"))
-        assert terminal.is_as_found()
+        assert terminal.has_default_modes()
     assert "\x1b" not in (ztune.folder / "report").read_text()
 
 
 def test_more_trials_than_rows_are_counted(ztune):
-    write_held(ztune, trials=22, parallel=20)
+    write_blocking_spec(ztune, trials=22, parallel=20)
     with open_terminal(ztune, 80, 12) as terminal:
         terminal.enter(RUN)
         text = terminal.shows("2/22", "\n  and 17 running")
-        assert frames(text) == 1 and frames(text.splitlines()[-6]) == 1
+        assert count_frames(text) == 1 and count_frames(text.splitlines()[-6]) == 1
 
 
-def test_it_survives_a_resize_and_the_enter_key(ztune):
-    write_held(ztune)
+def test_the_display_survives_a_resize_and_the_enter_key(ztune):
+    write_blocking_spec(ztune)
     with open_terminal(ztune) as terminal:
         terminal.enter("seq 30; " + RUN)
         terminal.shows("trial 3  running")
         terminal.tmux("resize-window", "-x", "40")
-        assert frames(terminal.shows("#3  running")) == 1
+        assert count_frames(terminal.shows("#3  running")) == 1
         terminal.tmux("resize-window", "-x", "100", "-y", "15")
-        assert frames(terminal.shows("trial 3  running")) == 1
+        assert count_frames(terminal.shows("trial 3  running")) == 1
         terminal.press("Enter")
         ztune.write("go", "")
         assert_only_plain_lines(terminal.shows("exit 0"))
 
 
-def test_it_gives_way_to_ctrl_z_the_background_and_ctrl_c(ztune):
-    write_held(ztune)
+def test_the_display_is_cleared_on_ctrl_z_in_the_background_and_on_ctrl_c(ztune):
+    write_blocking_spec(ztune)
     with open_terminal(ztune) as terminal:
         terminal.enter("ztune run spec.yaml")
         terminal.shows("2/4")
@@ -124,17 +125,17 @@ def test_it_gives_way_to_ctrl_z_the_background_and_ctrl_c(ztune):
         terminal.shows("2/4", "in the 2nd row")
         terminal.press("C-c")
         assert_only_plain_lines(terminal.shows("\nInterrupted.", "ztune stop"), trials=2)
-        assert terminal.is_as_found()
+        assert terminal.has_default_modes()
 
 
-def test_a_kill_leaves_the_terminal_fit_for_use(ztune):
-    write_held(ztune)
+def test_a_kill_leaves_the_terminal_usable(ztune):
+    write_blocking_spec(ztune)
     with open_terminal(ztune) as terminal:
         terminal.enter("sh -c 'echo $$ >pid; exec ztune run spec.yaml'")
         terminal.shows("72.5", "73.5")
         os.kill(int((ztune.folder / "pid").read_text()), signal.SIGKILL)
         assert terminal.shows("Killed\n$").endswith("…\nKilled\n$")
-        assert terminal.is_as_found()
+        assert terminal.has_default_modes()
 
 
 def test_a_plugins_prompt_and_an_error_are_not_drawn_over(ztune, server):
@@ -146,7 +147,7 @@ def test_a_plugins_prompt_and_an_error_are_not_drawn_over(ztune, server):
         terminal.shows("trial 0  queued", "has not started")
         server.accepts = lambda token: token == "two"
         wait_for(lambda: terminal.text().count("Code:") == 2)
-        assert not frames(terminal.text())
+        assert not count_frames(terminal.text())
         terminal.enter("two")
         terminal.shows("\nCode: two\n░", "trial 0  queued")
         server.faults.append(Fault("GET", "", 403, 'User "u" cannot list', times=1000))
@@ -154,7 +155,7 @@ def test_a_plugins_prompt_and_an_error_are_not_drawn_over(ztune, server):
 
 
 def bytes_on_a_terminal(ztune, *args, **env):
-    """What reaches a terminal on stderr, in a study that goes on once trial 1 is seen to run."""
+    """Runs a study of two trials with stderr on a terminal, and returns the bytes written."""
     ztune.write("spec.yaml", local_spec(GATED, trials=2, timeout=60))
     ours, theirs = pty.openpty()
     env = {"PATH": ztune.env["PATH"], "TERM": "xterm", "LANG": "C.UTF-8", **env}
@@ -177,7 +178,7 @@ def test_a_dumb_terminal_and_ci_get_plain_lines(ztune, env):
     assert b"\x1b" not in seen and len(seen.splitlines()) == 4
 
 
-def test_no_color_and_an_ascii_locale_hold(ztune):
+def test_no_color_and_an_ascii_locale_are_respected(ztune):
     seen = bytes_on_a_terminal(ztune, NO_COLOR="1", LC_ALL="C")
     assert b"#-" in seen and seen.isascii() and not re.search(rb"\x1b\[[\d;]*m", seen)
 
@@ -214,7 +215,7 @@ def test_verbose_names_local_jobs_and_hooks_without_their_arguments(ztune):
     assert "secret-" not in errors
 
 
-def test_quiet_leaves_warnings_the_result_and_how_to_go_on(ztune):
+def test_quiet_prints_only_warnings_the_result_and_how_to_resume(ztune):
     ztune.write("spec.yaml", local_spec(GATED, trials=2, timeout=60, sampler="grid"))
     with ztune.start("run", "-q", "spec.yaml") as process:
         wait_for(lambda: len(starts(ztune)) == 2)

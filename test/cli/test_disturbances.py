@@ -1,4 +1,4 @@
-"""What is done to a local job, or to its folder, while ztune is away."""
+"""Tests what happens to a local job, or to its folder, while ztune is not running."""
 
 import os
 import signal
@@ -15,7 +15,7 @@ def runs_of_trial_1(ztune):
 
 
 @pytest.mark.parametrize("handler", ["echo value: -1; exit 0", "exit 143"])
-def test_a_shutdown_that_signals_every_process_is_no_result(ztune, handler):
+def test_a_job_that_a_system_shutdown_ends_is_lost_and_runs_again(ztune, handler):
     kill(start_until_trial_1(ztune, f"echo $PPID > supervisor; trap '{handler}' TERM; {GATED}"))
     os.kill(int((ztune.folder / "supervisor").read_text()), signal.SIGSTOP)
     os.kill(starts(ztune)[1][1], signal.SIGTERM)
@@ -27,7 +27,7 @@ def test_a_shutdown_that_signals_every_process_is_no_result(ztune, handler):
     assert runs_of_trial_1(ztune) == ["lost", None]
 
 
-def test_a_database_that_has_moved_alone_finds_its_job(ztune):
+def test_a_database_that_was_moved_without_its_folder_finds_its_job(ztune):
     kill(start_until_trial_1(ztune))
     os.renames(ztune.folder / "study.db", ztune.folder / "db" / "study.db")
     ztune.write("go", "")
@@ -36,20 +36,20 @@ def test_a_database_that_has_moved_alone_finds_its_job(ztune):
     assert not (ztune.folder / ".ztune-jobs").exists()
 
 
-def test_a_shorter_timeout_reaches_the_job_that_is_running(ztune):
+def test_a_shorter_timeout_applies_to_a_running_job(ztune):
     kill(start_until_trial_1(ztune, timeout="1h"))
     run_study(ztune, local_spec(GATED, trials=2, timeout=1))
     assert runs_of_trial_1(ztune) == ["timeout"]
 
 
-def test_a_longer_timeout_does_too(ztune):
+def test_a_longer_timeout_applies_to_a_running_job(ztune):
     command = "echo 0 $$ >> starts; sleep ${{ 6 * trial.number }}; echo value: $X"
     kill(start_until_trial_1(ztune, command, timeout=5))
     run_study(ztune, local_spec(command, trials=2, timeout="1h"))
     assert runs_of_trial_1(ztune) == [None]
 
 
-def test_a_changed_default_is_told(ztune):
+def test_a_changed_default_is_reported(ztune):
     run_study(ztune, local_spec("echo value: $X"))
     changed = {"x": {"type": "int", "low": 1, "high": 1000, "default": 7}}
     errors = run_study(ztune, local_spec("echo value: $X", parameters=changed))["stderr"]

@@ -1,4 +1,4 @@
-"""The report's formats, each read by a real parser, its findings, and --expect."""
+"""Tests each report format with a real parser, the report's findings, and --expect."""
 
 import csv
 import io
@@ -30,7 +30,7 @@ def rows_of(text):
 
 
 def rendered(markdown):
-    """The page as GitHub's own parser makes it, with any HTML let through."""
+    """Renders Markdown with GitHub's parser, which is set to let any HTML through."""
     extensions = [word for name in ("table", "autolink", "strikethrough") for word in ("-e", name)]
     html = subprocess.run(["cmark-gfm", "--unsafe", *extensions], input=markdown, text=True,
                           capture_output=True, check=True).stdout
@@ -38,7 +38,7 @@ def rendered(markdown):
 
 
 def cases_of(xml):
-    """Each test case's name, with `failure`, `skipped` or None."""
+    """Maps the name of each JUnit test case to `failure`, `skipped` or None."""
     root = ElementTree.fromstring(xml)
     cases = {case.get("name"): next((one.tag for one in case if one.tag != "system-out"), None)
              for case in root.iter("testcase")}
@@ -48,8 +48,8 @@ def cases_of(xml):
     return cases
 
 
-def sweep(ztune, parameter, formula, **keys):
-    """The advice after trying each value of x."""
+def advice_for(ztune, parameter, formula, **keys):
+    """Tries each value of x, and returns the report's advice."""
     spec = local_spec("echo value: $X", parameters={"x": parameter}, sampler="grid", trials=30,
                       **keys)
     spec["objective"]["value"] = formula
@@ -58,7 +58,7 @@ def sweep(ztune, parameter, formula, **keys):
 
 @pytest.fixture(scope="module")
 def hostile(tmp_path_factory):
-    """Each text is the value of a trial that succeeds, and the last line of one that fails."""
+    """Runs a study in which each text is a parameter value and the last line of a failed log."""
     ztune = Ztune(tmp_path_factory.mktemp("hostile"))
     run_study(ztune, json.dumps(local_spec(
         'echo "value: -1.2345678901234567"; printf "%s \\377\\n" "$X"; exit $E',
@@ -71,7 +71,7 @@ def hostile(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def plain(tmp_path_factory):
-    """The baseline gives 500, the best 400, and one trial fails."""
+    """Runs a study in which the baseline gives 500, the best trial gives 400, and one fails."""
     ztune = Ztune(tmp_path_factory.mktemp("plain"))
     run_study(ztune, local_spec('[ $X != 7 ] && echo "value: $X"', trials=3,
                                 enqueue=[{"x": 400}, {"x": 7}]))
@@ -121,7 +121,7 @@ def test_junit_is_well_formed_and_keeps_text_as_text(hostile):
     assert all(one in text for one in HOSTILE if one.isprintable())
 
 
-def test_markdown_starts_with_the_answer(plain):
+def test_markdown_starts_with_the_best_result(plain):
     page = rendered(output(plain, "markdown", "--expect", "failed == 0", expect=3))
     texts = ["".join(one.itertext()).strip() for one in page]
     assert texts[1] == "Best: 400 (trial 1, minimize)"
@@ -131,7 +131,7 @@ def test_markdown_starts_with_the_answer(plain):
     assert texts[4] == "Not met: failed == 0 (failed is 1)"
 
 
-def test_the_formats_tell_what_confirm_found(ztune):
+def test_the_formats_show_the_result_of_confirmation(ztune):
     run_study(ztune, local_spec(
         '[ $X$R != 3001 ] && echo "value: $((X + R))"', trials=3, confirm=2,
         enqueue=[{"x": 400}, {"x": 300}],
@@ -144,7 +144,7 @@ def test_the_formats_tell_what_confirm_found(ztune):
     assert "not been checked" not in "".join(page.itertext())
 
 
-def test_a_long_study_fits_in_a_comment(hostile, ztune):
+def test_the_markdown_of_a_long_study_fits_in_a_github_comment(hostile, ztune):
     shutil.copy(hostile.folder / "study.db", ztune.folder)
     with sqlite3.connect(ztune.folder / "study.db") as database:
         for table, key in (("trials", "number"), ("runs", "trial")):
@@ -230,7 +230,7 @@ def test_the_two_parameters_of_eight_that_matter_are_named(ztune):
 @pytest.mark.parametrize("command, trials, caveat", [
     ("echo value: $X", 3, "at least 8 complete trials"), ("echo value: 1", 9, "the same value"),
     ("echo value: $(echo $X | cksum | cut -c3-5)", 20, "stands out from the noise")])
-def test_no_ranking_is_invented(ztune, command, trials, caveat):
+def test_no_importances_are_reported_without_evidence(ztune, command, trials, caveat):
     report = run_study(ztune, local_spec(
         command, trials=trials, seed=1, sampler="random",
         parameters={name: {"type": "int", "low": 5, "high": 10 ** 6} for name in "xy"},
@@ -245,7 +245,7 @@ def test_no_ranking_is_invented(ztune, command, trials, caveat):
     ({"type": "int", "low": 2, "high": 12}, "reading", "set low below 2"),
     ({"type": "int", "low": 8, "high": 100, "step": 16}, "-reading", "set high to 104 or more")])
 def test_the_best_at_an_edge_gets_advice(ztune, parameter, formula, words):
-    [advice] = sweep(ztune, parameter, formula)
+    [advice] = advice_for(ztune, parameter, formula)
     assert words in advice
 
 
@@ -255,7 +255,7 @@ def test_the_best_at_an_edge_gets_advice(ztune, parameter, formula, words):
     ([2, 4, 8], "-reading", {"constraints": ["x * 2 <= 16"]}),
     ({"type": "int", "low": 2, "high": 12}, "max(reading, 5)", {})])
 def test_no_advice_where_widening_cannot_help(ztune, parameter, formula, keys):
-    assert sweep(ztune, parameter, formula, **keys) == []
+    assert advice_for(ztune, parameter, formula, **keys) == []
 
 
 def test_a_setting_that_the_failures_share_is_named(ztune):
@@ -268,7 +268,7 @@ def test_a_setting_that_the_failures_share_is_named(ztune):
     assert "no effect" not in output(ztune, "text")
 
 
-def test_an_answer_that_a_bound_decided_says_so(ztune):
+def test_the_report_says_when_a_metric_bound_decided_the_result(ztune):
     run_study(ztune, local_spec(
         'echo "value: $X mem $((10 - X))"', sampler="grid", confirm=2, trials=5,
         parameters={"x": {"type": "int", "low": 0, "high": 4, "default": 0}},
@@ -293,7 +293,7 @@ def test_the_format_follows_the_name_of_the_file(plain):
     assert (plain.folder / "report.csv").read_text().startswith("Study ")
 
 
-def test_a_study_with_no_trials_left_says_how_to_go_on(ztune):
+def test_a_study_with_no_trials_left_says_how_to_continue(ztune):
     for high, hint in ((6, False), (12, True)):
         report = run_study(ztune, local_spec(
             "echo value: $X", trials=2, parameters={"x": {"type": "int", "low": 1, "high": high}}))

@@ -10,7 +10,7 @@ def grid_spec(points):
     return spec
 
 
-def test_a_grid_that_fits_is_tried_whole(ztune):
+def test_every_point_of_a_small_grid_is_tried(ztune):
     assert run_study(ztune, grid_spec(20))["best"]["value"] == -20
 
 

@@ -1,4 +1,4 @@
-"""A hook, and all that it has started, ends with ztune."""
+"""A hook, and every process that it has started, ends when ztune does."""
 
 import signal
 
@@ -8,7 +8,7 @@ from gated import is_alive
 from local_specs import local_spec, run_study
 from ztune_cli import wait_for
 
-# One child stays in the hook's group. The other has its own session, and loses its parent.
+# One child stays in the hook's process group. The other starts a new session and is orphaned.
 CHILDREN = """sleep 60 & echo $! >>pids
 (env -i setsid sleep 60 & echo $! >>pids)
 """
@@ -41,7 +41,7 @@ def test_a_hook_and_its_children_end_when_ztune_is_killed(ztune, command, key, n
     assert_all_end(ztune, 3)
 
 
-def test_what_a_hook_leaves_behind_serves_its_later_calls_and_ends_with_the_study(ztune):
+def test_background_processes_of_a_hook_last_until_the_study_ends(ztune):
     script = f"[ -e pids ] || {{ {CHILDREN} }}; kill -0 $(cat pids) && echo 7"
     report = run_study(ztune, with_hook(ztune, script, trials=2))
     assert [trial["value"] for trial in report["trials"]] == [7, 7]

@@ -1,4 +1,4 @@
-"""patch.files, patch.exec and objective.exec."""
+"""Tests patch.files, patch.exec and objective.exec."""
 
 import json
 import sys
@@ -107,14 +107,14 @@ def test_a_patch_hook_must_print_a_job(ztune, job, words):
     assert words in refusal(ztune, local_spec("true", patch={"exec": ["echo", json.dumps(job)]}))
 
 
-def test_a_patch_hook_cannot_drop_the_gpu_that_was_lent(ztune):
+def test_a_patch_hook_cannot_drop_the_assigned_gpu(ztune):
     job = {"command": 'echo "value: $CUDA_VISIBLE_DEVICES"', "env": {}}
     spec = local_spec("true", patch={"exec": ["echo", json.dumps(job)]})
     spec["job"]["local"]["gpus"] = [3]
     assert run_study(ztune, spec)["best"]["value"] == 3
 
 
-def test_a_mended_objective_hook_reads_the_saved_logs(ztune):
+def test_a_corrected_objective_hook_reads_the_saved_logs(ztune):
     ztune.write("read.sh", "exit 1")
     spec = local_spec('echo >> ran; echo "size: 2"; echo "$X"', trials=3,
                       objective={**by_hook("sh", "read.sh"), "value": "reading * size"},
@@ -138,7 +138,7 @@ def test_an_objective_hook_that_fails_keeps_the_log_and_the_study(ztune, script,
     assert_nothing_hangs(ztune)
 
 
-def test_a_slow_hook_holds_up_no_other_trial_and_a_kill_in_it_loses_nothing(ztune):
+def test_a_slow_hook_blocks_no_other_trial_and_a_kill_during_it_loses_nothing(ztune):
     hook = by_hook("sh", "-c",
                    '! grep -qx 500 "$0" || until [ -e go ]; do sleep 0.02; done; cat "$0"')
     ztune.write("spec.yaml", local_spec('echo ${{ trial.number }} >> ran; echo "$X"',

@@ -1,4 +1,4 @@
-"""`report --format html`, in a real browser."""
+"""Tests `report --format html` in a real browser."""
 
 import json
 import math
@@ -59,7 +59,7 @@ def trained(tmp_path_factory):
 
 @pytest.fixture
 def study(ztune, trained):
-    """The JSON report of a copy of the study TRAINING."""
+    """Copies the finished study TRAINING into the test's folder, and returns its JSON report."""
     shutil.copytree(trained[0], ztune.folder, dirs_exist_ok=True)
     return trained[1]
 
@@ -73,7 +73,7 @@ def complete(report):
 
 
 def assert_follows(pixels, numbers, sign, error=0):
-    """The pixels are a linear function of the numbers, which rises if `sign` is 1."""
+    """Asserts that the pixels are a linear function of the numbers, rising if `sign` is 1."""
     slope, start = statistics.linear_regression(numbers, pixels)
     assert slope * sign * (max(numbers) - min(numbers)) > 50
     assert pixels == pytest.approx([start + slope * number for number in numbers],
@@ -92,7 +92,7 @@ def slice_of(page, name):
     return f"#slices figure:nth-child({page.texts('#slices .name').index(name) + 1})"
 
 
-def test_the_answer_comes_first_and_agrees_with_the_text_report(ztune, study, show):
+def test_the_result_comes_first_and_agrees_with_the_text_report(ztune, study, show):
     page = show()
     assert page.each("section", "e.id")[0] == "answer"
     assert page.text(".headline") == f"{study['improvement']:.1%} better than the baseline"
@@ -155,7 +155,7 @@ def test_failures_are_grouped_with_the_ends_of_their_logs(ztune, study, show):
     page.check()
 
 
-def test_the_page_answers_to_the_reader(browser, study, show):
+def test_sorting_filtering_brushing_and_the_theme_switch_work(browser, study, show):
     page = show()
     assert page.column("trial")[0] == f"{study['best']['number']}best"
     rates = sorted(trial["params"]["rate"] for trial in study["trials"])
@@ -232,7 +232,7 @@ def test_one_trial_and_none(ztune, show):
     page.check()
 
 
-def test_where_all_failed_the_failures_come_next(ztune, show):
+def test_failures_come_second_when_every_trial_failed(ztune, show):
     run_study(ztune, local_spec("echo no such model; exit 2", trials=5), expect=1)
     page = show()
     assert page.text(".headline") == "No trial has succeeded."
@@ -242,7 +242,7 @@ def test_where_all_failed_the_failures_come_next(ztune, show):
     page.check()
 
 
-def test_text_stays_text(ztune, show):
+def test_markup_and_control_characters_are_escaped(ztune, show):
     texts = ["</script><script>document.title=1</script>", "<!--<script>", "=1+2", "a|b",
              "{{data}}", "<img src=x>&amp;", "\x1b[31mred", "w" * 300]
     name = "<img src=x><!--&amp;{{script}}"
@@ -259,7 +259,7 @@ def test_text_stays_text(ztune, show):
     page.check()
 
 
-def test_an_outlier_leaves_the_scale_to_the_rest(ztune, show):
+def test_an_outlier_does_not_stretch_the_axis(ztune, show):
     report = run_study(ztune, local_spec(
         "echo value: ${{ 1000000 if trial.number == 3 else 1000 + x }}", sampler="sobol", trials=8))
     page = show()
@@ -288,7 +288,7 @@ def test_confirm_with_maximize_and_a_bound(ztune, show, noise, verdict):
     page.check()
 
 
-def test_a_long_curve_is_thinned_and_keeps_skip_and_the_value(ztune, show):
+def test_a_long_curve_is_downsampled_and_applies_skip_and_value(ztune, show):
     run_study(ztune, local_spec("seq 5000 | sed 's/^/step /' | head -c -1", objective={
         "regex": "step {number}", "skip": 10, "take": "mean", "value": "reading * x",
         "direction": "minimize"}))
@@ -300,7 +300,7 @@ def test_a_long_curve_is_thinned_and_keeps_skip_and_the_value(ztune, show):
 
 
 def test_only_the_start_of_a_very_long_log_is_read(ztune, show):
-    # The metric's match across lines is never settled.
+    # The metric's multiline regex stays a partial match until the end of the log.
     run_study(ztune, local_spec(
         "echo value: 3; echo value: 2; yes $(seq 30) | head -c 34000000; echo; echo value: 1",
         metrics={"m": {"regex": "(?s)value: 3.*?never {number}", "multiline": True}}))
@@ -309,7 +309,7 @@ def test_only_the_start_of_a_very_long_log_is_read(ztune, show):
     assert "Only the start was read of 1 very long log." in page.text("#curves")
 
 
-def test_a_rerun_after_a_night_s_pause(ztune, study, show):
+def test_the_timeline_leaves_out_a_long_pause_before_a_rerun(ztune, study, show):
     with change_database(ztune) as database:
         database.executescript("""
             CREATE TEMP TABLE copy AS SELECT * FROM runs WHERE trial = 19;
@@ -351,7 +351,7 @@ def test_a_study_that_still_runs(ztune, show):
         ztune.run("stop")
 
 
-def test_a_slow_node_and_the_time_requested_are_told(ztune, show):
+def test_a_slow_node_and_the_requested_time_are_reported(ztune, show):
     run_study(ztune, local_spec("echo value: $((X + 1000))", trials=24, sampler="sobol", seed=1))
     assert "Nodes" not in show().texts(".advice h3")
     slow_down(ztune, "<b>gpu07")
@@ -362,7 +362,7 @@ def test_a_slow_node_and_the_time_requested_are_told(ztune, show):
     page.check()
 
 
-def test_the_outputs_of_the_winner_are_in_the_reports_for_people(ztune, study, show):
+def test_the_outputs_of_the_best_trial_are_in_text_markdown_and_html(ztune, study, show):
     with change_database(ztune) as database:
         database.execute("UPDATE runs SET outputs = json_array('/ckpt/<b>' || trial, 's3://b/x')")
     path = f"/ckpt/<b>{study['best']['number']}"

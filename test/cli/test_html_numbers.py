@@ -1,4 +1,4 @@
-"""The page's numbers are the ones that were measured and judged, in a real browser."""
+"""The HTML report, in a real browser, shows the numbers that ztune measured and compared."""
 
 import json
 import re
@@ -19,7 +19,7 @@ FAST = local_spec(
     parameters=BATCHES, objective=SPEED, sampler="grid", trials=4, confirm=3,
     metrics={"loss": {"regex": "loss {number}", "min": 0.1, "max": 2}})
 
-# The largest batch size keeps the bound in its first run, and breaks it in its second repeat.
+# The largest batch size meets the bound in its first run, and violates it in its second repeat.
 BOUND = local_spec(
     "echo speed ${{ x * 5 + trial.repeat }} accuracy "
     "${{ 0.8 if x == 256 and trial.repeat == 2 else (950 - x / 3.2 - 10 * trial.repeat) / 1000 }}",
@@ -64,7 +64,7 @@ def test_a_repeat_shows_its_own_value_under_the_pointer(ztune, show):
         assert page.texts("#tip dd")[0] == f"{value} it/s"
 
 
-def test_the_metrics_of_the_answer_are_the_means_of_the_repeats(ztune, show):
+def test_the_metrics_of_the_best_trial_are_the_means_of_its_repeats(ztune, show):
     report = run_study(ztune, BOUND)
     page = show()
     assert report["trials"][report["best"]["number"]]["metrics"] == {"accuracy": 0.91}
@@ -99,7 +99,7 @@ def test_a_finalist_that_broke_a_bound_in_a_repeat_is_disqualified_everywhere(zt
 
 
 @pytest.mark.parametrize("width, height", [(1280, 800), (390, 720)])
-def test_what_the_winner_costs_stands_out_at_every_width(ztune, show, width, height):
+def test_a_metric_regression_is_visible_at_every_width(ztune, show, width, height):
     run_study(ztune, FAST)
     page = show()
     page.resize(width, height)

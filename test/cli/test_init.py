@@ -1,4 +1,4 @@
-"""`ztune init`: what it prints must run as it stands."""
+"""Tests `ztune init`. The spec that it prints must run without changes."""
 
 import json
 import subprocess
@@ -8,7 +8,7 @@ import pytest
 
 from ztune_cli import BINARY, ROOT
 
-# Prints its arguments and a few variables, and a loss that depends on --lr.
+# This program prints its arguments, a few variables, and a loss that depends on --lr.
 TRAINER = """\
 import argparse, json, os, sys
 parser = argparse.ArgumentParser()
@@ -78,14 +78,14 @@ def test_a_bare_command_gets_the_defaults_that_its_program_declares(ztune):
     assert given[0][0] == ["--lr", "0.01", "--batch-size", "16"]
 
 
-def test_with_nothing_to_tune_it_says_so_and_still_runs(ztune):
+def test_with_nothing_to_tune_the_spec_says_so_and_still_runs(ztune):
     ztune.env.pop("OMP_NUM_THREADS", None)
     spec, given = init_and_run(ztune, "--", sys.executable, "-m", "train")
     assert "worth tuning" in spec
     assert given[0][1] is None and given[1][1] is not None
 
 
-def test_a_shell_script_is_edited_and_keeps_its_trials_apart(ztune):
+def test_a_shell_script_is_edited_and_each_trial_gets_separate_outputs(ztune):
     ztune.write("jobs/fit.sh", f"""\ufeff#!/usr/bin/env bash
 set -eu
 cd "$SLURM_SUBMIT_DIR"
@@ -123,7 +123,7 @@ def test_paths_fit_the_folder_that_the_spec_is_written_to(ztune):
     assert ztune.report()["trials"][0]["state"] == "complete"
 
 
-def test_a_large_log_is_read_whole_and_a_piped_one_too(ztune):
+def test_a_large_log_is_read_completely_from_a_file_or_a_pipe(ztune):
     log = "".join(f"step {n} | {n} samples/s | {'.' * 50}\n" for n in range(100_006))
     ztune.write("big.log", log)
     command = ["--", "python", "x.py", "--bs", "8"]
@@ -142,7 +142,7 @@ def test_a_manifest_needs_no_cluster(ztune):
             r"  regex: '\bElapsed time: {number} seconds\b'  # reads 4.5"} <= set(lines)
 
 
-def test_a_manifests_credentials_and_uneven_settings_stay_out(ztune):
+def test_credentials_and_settings_that_differ_between_replicas_are_left_out(ztune):
     def container(size):
         return {"command": ["bash", "-c", f"python x.py --bs {size} --workers 2 --token s3cr3t"],
                 "env": [{"name": "DB_PASSWORD", "value": "987654"}]}
@@ -185,7 +185,7 @@ def test_zenithtunes_annotation_is_converted(ztune):
     (["long.sh"], "limit of 120 KiB"),
     (["template.json"], "uses 'rate'"),
 ])
-def test_what_cannot_be_drafted_is_refused_with_its_cause(ztune, args, cause):
+def test_invalid_input_is_refused_with_its_cause(ztune, args, cause):
     ztune.write("train.py", TRAINER)
     ztune.write("old.log", "loss: 1\n")
     ztune.write("map.yaml", "apiVersion: v1\nkind: ConfigMap\n")

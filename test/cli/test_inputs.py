@@ -1,4 +1,4 @@
-"""Trials are comparable: no job starts once a script or config file has changed."""
+"""No job starts once a script or config file has changed, so that trials stay comparable."""
 
 import os
 import shutil
@@ -129,7 +129,7 @@ while not os.path.exists('go'): time.sleep(0.02)
     "python3 save.py config.yaml",
     "touch train.sh config.yaml; sh train.sh --config config.yaml",
 ])
-def test_files_that_the_job_writes_are_no_change(ztune, command):
+def test_files_that_the_job_writes_do_not_count_as_changed(ztune, command):
     for name in ("train.sh", "made.sh", "config.yaml", "other.json"):
         ztune.write(name, SCRIPT)
     ztune.write("make.py", """import os
@@ -149,7 +149,7 @@ for name in ('config.yaml', 'made.sh'):
     ("", "top.yaml", "if later: open(os.environ['TOP'], 'a').write('x')"),
     ("", "top.yaml", "TOP = Path('top.yaml')\nif later: TOP.open('a').write('x')"),
 ])
-def test_a_record_that_jobs_add_to_is_no_change(ztune, words, name, code):
+def test_a_file_that_jobs_append_to_does_not_count_as_changed(ztune, words, name, code):
     ztune.write(name, "")
     ztune.write("helper.py", "def add(path): open(path, 'a').write('x')")
     ztune.write("train.py", f"""import argparse, sys
@@ -174,7 +174,7 @@ def test_data_and_files_chosen_by_a_parameter_may_change(ztune):
     ztune.run("resume", "--trials", "3")
 
 
-def test_a_script_may_be_mended_while_no_trial_has_a_value(ztune):
+def test_a_script_may_be_fixed_while_no_trial_has_a_value(ztune):
     ztune.write("train.sh", "exit 1")
     run_study(ztune, spec("sh train.sh"), expect=1)
     ztune.write("train.sh", SCRIPT)
@@ -268,7 +268,7 @@ def test_a_changed_config_map_is_refused_if_the_program_gets_it(ztune, server, n
     assert len(server.created) == (2 if named else 3)
 
 
-def test_config_maps_that_may_not_be_read_are_no_change(ztune, server):
+def test_unreadable_config_maps_do_not_count_as_changed(ztune, server):
     server.faults.append(Fault("GET", "/configmaps/", 403, times=100))
     ztune.run("resume", "--trials", "3")
 

@@ -2,7 +2,7 @@
 
 import sys
 
-from checkpoints import RESUMING, assert_each_started_anew, content, production, runs_of
+from checkpoints import RESUMING, assert_each_started_fresh, content, production, runs_of
 from local_specs import local_spec, refusal, run_study
 
 TRAIN = """\
@@ -19,19 +19,19 @@ print("pushed:", given.push_to_hub, "tracker:", os.environ.get("WANDB_RUN_ID"))
 EVALUATE = 'echo "value: $(wc -l < ckpt/model)"'
 
 
-def test_every_run_has_its_own_folder_and_best_has_the_original(ztune):
+def test_every_run_has_its_own_folder_and_best_keeps_the_original_path(ztune):
     before = production(ztune.folder / "ckpt")
     command = f'{RESUMING}; export OUTPUT_DIR=ckpt; fit "$OUTPUT_DIR"'
     report = run_study(ztune, local_spec(command, trials=3, parallel=2, confirm=1))
     assert content(ztune.folder / "ckpt") == before
-    assert_each_started_anew(report["trials"], ztune.folder)
+    assert_each_started_fresh(report["trials"], ztune.folder)
     assert any(run["repeat"] for run in runs_of(report["trials"]))
     assert "OUTPUT_DIR=ckpt;" in ztune.run("best", "--format", "command").stdout
     checked = ztune.run("check", "spec.yaml").stdout
     assert "OUTPUT_DIR is ckpt-ztune-s-" in checked and "in place of ckpt" in checked
 
 
-def test_shared_brings_the_old_paths_back(ztune):
+def test_shared_keeps_the_original_paths(ztune):
     production(ztune.folder / "ckpt")
     command = f'{RESUMING}; export OUTPUT_DIR=ckpt; fit "$OUTPUT_DIR"'
     for value, shared in enumerate([["OUTPUT_DIR"], "all"], 4):
@@ -64,7 +64,7 @@ def test_a_config_file_is_refused_until_the_line_shown_is_added(ztune):
 
     spec["patch"]["files"] = {"config": "train.yaml"}
     spec["job"]["local"]["command"] = "sh fit.sh --config ${{ files.config }}"
-    assert_each_started_anew(run_study(ztune, spec)["trials"], ztune.folder)
+    assert_each_started_fresh(run_study(ztune, spec)["trials"], ztune.folder)
     assert content(ztune.folder / "ckpt") == before
 
 
@@ -81,10 +81,10 @@ def test_hooks_see_the_runs_own_outputs(ztune):
 
     spec["objective"]["exec"] = ["sh", "count.sh", "ckpt/model"]
     spec["patch"]["exec"] = [sys.executable, "add.py"]
-    assert_each_started_anew(run_study(ztune, spec)["trials"], ztune.folder)
+    assert_each_started_fresh(run_study(ztune, spec)["trials"], ztune.folder)
 
 
-def test_runs_at_once_listen_on_different_ports(ztune):
+def test_parallel_runs_listen_on_different_ports(ztune):
     ztune.write("train.py", """\
 import glob, os, socket, time
 server = socket.create_server(("127.0.0.1", int(os.environ["MASTER_PORT"])))

@@ -1,4 +1,4 @@
-"""The time that jobs asked for, waited and ran: in the report, and as a standard workload."""
+"""Tests the requested, queued and used time of jobs, in the report and in SWF output."""
 
 import re
 
@@ -14,14 +14,18 @@ HOUR = {"seconds": 3600, "cpus": 4, "memory_kb": 8000, "queue": "long"}
 
 @pytest.fixture
 def batch(ztune):
-    """Trial 1 outruns a guess, 2 is pruned, 3 is refused, and 4 is cancelled in the queue."""
+    """Makes a study with the history of a batch queue.
+
+    Trial 1 exceeds its estimated time limit, trial 2 is pruned, trial 3 is rejected, and trial 4 is
+    cancelled in the queue.
+    """
     run_study(ztune, local_spec("echo value: $X", trials=5, timeout="2h"))
     set_run(ztune, 0, booking=HOUR, submitted=0, started=10, finished=110.5)
     set_run(ztune, 1, attempt=1, booking=HOUR, submitted=300, started=330, finished=529.5)
     set_run(ztune, 1, booking={"seconds": 120, "guessed": True, "cpus": 2, "queue": "short"},
             submitted=120, started=140, finished=260, state="failed", reason="timeout",
             message="it ran for 2 minutes", value=None)
-    # Its scheduler's clock is behind.
+    # The scheduler's clock is behind, so this job seems to start before it was submitted.
     set_run(ztune, 2, booking=HOUR, submitted=200, started=199, finished=259, state="pruned",
             value=None)
     set_run(ztune, 3, booking=HOUR, job_id="", submitted=400, started=None, finished=401,
@@ -31,7 +35,7 @@ def batch(ztune):
 
 
 def workload(text):
-    """The header's pairs, and each job's fields."""
+    """Parses an SWF file, and returns the header's key-value pairs and the fields of each job."""
     assert re.fullmatch(r"(; \w+: [ -~]+\n)+((-1|\d+(\.\d+)?)( (-1|\d+(\.\d+)?)){17}\n)*", text)
     jobs = [line.split() for line in text.splitlines() if line[0] != ";"]
     return re.findall(r"^; (\w+): (.*)", text, re.M), [list(map(float, job)) for job in jobs]
@@ -50,7 +54,7 @@ def test_the_report_compares_the_time_requested_used_and_queued(ztune, batch):
         assert "trial 1: run again, because attempt 0 hit its estimated time limit" in text
 
 
-def test_only_a_guess_counts_as_one_and_only_a_request_is_compared(ztune, batch):
+def test_only_estimated_limits_count_as_reruns_and_only_requested_time_is_compared(ztune, batch):
     set_run(ztune, 1, booking={"seconds": 120})
     set_run(ztune, 0, booking={})
     assert ztune.report()["walltime_reruns"] == 0
@@ -102,7 +106,7 @@ def test_a_job_that_still_runs_has_no_run_time_or_status(ztune, batch):
     assert (job[2], job[3], job[10]) == (10, -1, -1)
 
 
-def test_no_text_breaks_the_workload(ztune):
+def test_special_characters_do_not_break_the_swf_format(ztune):
     run_study(ztune, local_spec("echo value: 1", name="学習"))
     set_run(ztune, 0, node="a\n1 2 3", booking={"queue": "é\r\n4 5\u2028"})
     header, jobs = workload(ztune.run("report", "--format", "swf").stdout)

@@ -1,8 +1,8 @@
-"""`kill -9` at random moments."""
+"""Kills ztune with `kill -9` at random moments."""
 
 import pytest
 
-from kills import kill_often, wanted
+from kills import kill_count, kill_often
 from local_specs import local_spec
 
 SCRIPT = 'echo ${{ trial.number }} >> starts; echo "value: -1"; sleep 0.03; echo "value: $X"'
@@ -11,7 +11,7 @@ SCRIPT = 'echo ${{ trial.number }} >> starts; echo "value: -1"; sleep 0.03; echo
 @pytest.mark.parametrize("parallel", [1, 3])
 def test_no_trial_is_lost_or_run_twice_and_no_job_is_left(ztune, parallel):
     ztune.write("spec.yaml", local_spec(SCRIPT, seed=5, parallel=parallel))
-    count = kill_often(ztune, wanted(60), 0.12)
+    count = kill_often(ztune, kill_count(60), 0.12)
 
     trials = ztune.report()["trials"]
     assert sorted(map(int, (ztune.folder / "starts").read_text().split())) == list(range(count))

@@ -1,4 +1,4 @@
-"""A study that was written in format 4 keeps its meaning."""
+"""A study that was written in database format 4 keeps its meaning."""
 
 import shutil
 import sqlite3
@@ -20,7 +20,7 @@ def execute(ztune, sql, *values):
 
 @pytest.fixture
 def spec(ztune):
-    """The spec of the finished study `pruned`, which has no `confirm` and a gain of 50%."""
+    """Returns the spec of the finished study `pruned`, which has no `confirm` and gains 50%."""
     shutil.copytree(ROOT / "test" / "formats" / "4", ztune.folder, dirs_exist_ok=True)
     [(text,)] = execute(
         ztune, "SELECT text FROM specs JOIN studies ON study = id WHERE name = 'pruned'")
@@ -33,7 +33,7 @@ def jobs(report):
     return sum(len(trial["runs"]) for trial in report["trials"])
 
 
-def test_it_confirms_nothing_until_its_spec_asks_for_that(ztune, spec):
+def test_an_old_study_confirms_nothing_until_its_spec_sets_confirm(ztune, spec):
     for command in (["run", "pruned.yaml"], ["resume"], ["rescore", "pruned.yaml"]):
         ztune.run(*command)
         report = ztune.report()
@@ -47,7 +47,7 @@ def test_it_confirms_nothing_until_its_spec_asks_for_that(ztune, spec):
     (GAP, "log_gap", 0),
     (CUT, "cut_short", 1),
 ])
-def test_what_only_a_message_recorded_is_still_known(ztune, spec, message, kind, best):
+def test_caveats_are_recovered_from_old_messages(ztune, spec, message, kind, best):
     execute(ztune, "UPDATE runs SET message = ? WHERE job LIKE 'pruned-%-1'", message)
     report = ztune.report("--study", "pruned")
     assert (report["best"]["number"], report["trials"][1]["message"]) == (1, message)
@@ -59,7 +59,7 @@ def test_what_only_a_message_recorded_is_still_known(ztune, spec, message, kind,
     assert report["best"]["number"] == best
 
 
-def test_its_values_are_read_again_only_when_new_ones_are_to_be_compared_with_them(ztune, spec):
+def test_old_logs_are_read_again_only_when_new_trials_are_added(ztune, spec):
     ztune.write("outputs/pruned/trial_0.txt", "loss: 2 ms\n")
     ztune.write("outputs/pruned/trial_1.txt", "loss: 1 s\n")
     ztune.run("run", "pruned.yaml")

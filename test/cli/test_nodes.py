@@ -1,4 +1,4 @@
-"""Where each job ran, and what the report makes of that."""
+"""Tests that each job's node is recorded, and that the report finds node effects."""
 
 import shutil
 import socket
@@ -69,7 +69,7 @@ def test_a_nodes_name_cannot_break_its_line(ztune, study):
     assert "@y are about" in line and "\x1b" not in line
 
 
-def test_trials_that_shared_a_node_and_were_slower_are_told_of(ztune, study):
+def test_a_slowdown_from_sharing_a_node_is_reported(ztune, study):
     for number, trial in enumerate(study["trials"]):
         # The first two of each three run together.
         shared = number % 3 < 2

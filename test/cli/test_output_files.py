@@ -58,7 +58,7 @@ def test_files_that_a_study_will_make_are_refused(study):
     assert "a file of the database" in refusal(study, "report", "conf/../study.db-journal")
 
 
-def test_a_copied_study_keeps_its_own_files(study, ztune):
+def test_the_files_of_a_copied_study_are_protected_too(study, ztune):
     shutil.copytree(study.folder, ztune.folder, dirs_exist_ok=True,
                     ignore=shutil.ignore_patterns("dangling"))
     for name in NEEDED:

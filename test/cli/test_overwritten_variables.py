@@ -1,4 +1,4 @@
-"""A tuned variable that a script file overwrites is refused, and one that it keeps is not."""
+"""A spec is refused if a script file overwrites a tuned variable, and accepted otherwise."""
 
 import pytest
 
@@ -54,7 +54,7 @@ def test_an_overwritten_variable_is_refused(ztune, command, script, culprit):
     ("bash run.sh", "cat > note <<END\nvalue: $X\nEND\nX=7\npython3 train.py\ncat note"),
     ("bash run.sh", "f() { local X=7; }\nf\npython3 train.py"),
 ])
-def test_a_variable_that_arrives_is_not_refused(ztune, command, script):
+def test_a_variable_that_reaches_the_program_is_not_refused(ztune, command, script):
     assert run_study(ztune, spec(ztune, command, script))["best"]["value"] == 500
 
 

@@ -67,7 +67,7 @@ def test_a_copy_that_has_lost_its_job_folders_leaves_the_originals_job_alone(tmp
     kill(start_until_trial_1(ztune))
     shutil.copytree(ztune.folder, copy.folder)
     copy.write("go", "")
-    # The copy takes the study over, and is refused before it asks anything of the back end.
+    # The copy takes over the study, and the command fails before it contacts the back end.
     assert "is a copy" in copy.run("resume", "--retry", "9", expect=2).stderr
     shutil.rmtree(copy.folder / ".ztune-jobs", ignore_errors=True)
     copy.run("resume")
@@ -101,7 +101,7 @@ def test_a_database_that_is_copied_alone_runs_nothing_in_the_originals_folder(tm
     assert len(starts(ztune)) == 1
 
 
-def test_a_backup_that_is_put_back_uses_no_job_name_or_log_twice(ztune):
+def test_a_restored_backup_reuses_no_job_name_or_log(ztune):
     run_study(ztune, local_spec(VALUE))
     backup, shared = (ztune.folder / "study.db").read_bytes(), jobs(ztune)
     ztune.run("resume", "--trials", "3")
@@ -118,7 +118,7 @@ def test_a_database_that_is_restored_elsewhere_keeps_its_running_job(tmp_path):
     first, second = Ztune(tmp_path / "first"), Ztune(tmp_path / "second")
     with FakeKubernetes().serving() as server:
         leave_a_running_job(first, server)
-        # An archive of a pipeline leaves hidden files out.
+        # The archive that a CI pipeline makes leaves out hidden files.
         shutil.copytree(first.folder, second.folder, ignore=shutil.ignore_patterns(".*"))
         shutil.rmtree(first.folder)
         server.running = False
@@ -213,7 +213,7 @@ def test_stop_does_not_claim_to_have_removed_a_job_that_it_left_alone(ztune):
         ztune.run("stop")
 
 
-def test_a_folder_whose_name_is_not_utf8_is_refused_for_that(tmp_path):
+def test_a_folder_whose_name_is_not_utf8_is_refused(tmp_path):
     ztune = Ztune(tmp_path / os.fsdecode(b"caf\xe9"))
     ztune.write("spec.yaml", local_spec(VALUE))
     assert "not UTF-8" in ztune.run("run", "spec.yaml", expect=2).stderr

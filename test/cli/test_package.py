@@ -1,4 +1,4 @@
-"""What `cmake --install` and the .deb hold, made from the build that the binary belongs to."""
+"""Tests what `cmake --install` and the .deb contain, using the binary's own build folder."""
 
 import gzip
 import os
@@ -25,7 +25,7 @@ def output(*command, **options):
 
 
 def install(prefix, **env):
-    # Naming the component spares the install_manifest.txt of a real install.
+    # Naming the component keeps cmake from overwriting the install_manifest.txt of a real install.
     output("cmake", "--install", BUILD, "--component", "Unspecified", "--prefix", prefix,
            env={**os.environ, **env})
 
@@ -58,7 +58,7 @@ def unpacked(deb):
     return deb.parent / "root" / "usr"
 
 
-def test_the_deb_holds_what_an_install_does(unpacked, prefix, tmp_path):
+def test_the_deb_has_the_same_files_as_an_install(unpacked, prefix, tmp_path):
     install("/usr", DESTDIR=str(tmp_path))
     assert files_in(unpacked) == files_in(tmp_path / "usr")
     assert files_in(unpacked) ^ files_in(prefix) == {
@@ -74,7 +74,7 @@ def test_the_specs_and_examples_are_installed(prefix):
     assert sources <= files_in(prefix / "share/ztune")
 
 
-def test_the_deb_names_every_library_and_is_open_to_every_user(deb):
+def test_the_deb_depends_on_every_library_and_is_world_readable(deb):
     depends = output("dpkg-deb", "--field", deb, "Depends")
     for library in ("libcurl4", "libsqlite3", "libpcre2", "libyaml-cpp", "libstdc++6"):
         assert library in depends
@@ -116,7 +116,7 @@ def test_man_finds_the_page_and_draws_its_tables(prefix, page):
     assert not re.search("[‐−’]", shown.stdout), "an option could not be copied from the page"
 
 
-# In both shells, Tab is made to insert every match, and `ztune` to write down its arguments.
+# In both shells, Tab inserts every match, and `ztune` is a function that records its arguments.
 STARTUP = {
     "bash": """
         source /usr/share/bash-completion/bash_completion
@@ -138,7 +138,7 @@ RECORDER = """
 
 @pytest.fixture(scope="module", params=STARTUP)
 def complete(request, prefix, tmp_path_factory):
-    """Gives what an interactive shell offers for the last word of a line."""
+    """Yields a function that returns an interactive shell's completions for a command line."""
     shell = request.param
     home = tmp_path_factory.mktemp(shell)
     (home / f".{shell}rc").write_text(STARTUP[shell] + RECORDER)
@@ -169,7 +169,7 @@ def complete(request, prefix, tmp_path_factory):
 
 
 def help_section(title, *command):
-    """The first word of each entry under a heading of --help."""
+    """Returns the first word of each entry under a heading of --help."""
     text = output(BINARY, *command, "--help").split(f"{title}:\n")[1].split("\n\n")[0]
     return re.findall(r"^  (\S+)", text, re.MULTILINE)
 

@@ -1,4 +1,4 @@
-"""Lists as choices, enqueued points, and parameters that change nothing in the job."""
+"""Tests lists as choices, enqueued points, and parameters that change nothing in the job."""
 
 import pytest
 
@@ -43,7 +43,7 @@ def test_a_parameter_that_matters_somewhere_is_accepted(ztune, spec):
     assert run_study(ztune, spec)["trials"][0]["state"] == "complete"
 
 
-def test_a_file_that_the_job_is_not_pointed_to_is_refused(ztune):
+def test_a_patched_file_that_the_job_never_refers_to_is_refused(ztune):
     ztune.write("c.json", '{"a": ${{ a }}}')
     assert "${{ files.c }}" in refusal(ztune, spec_of("", A, patch={"files": {"c": "c.json"}}))
 

@@ -1,4 +1,4 @@
-"""The scripts of examples/pipelines, each run in a fresh checkout with only the cache kept."""
+"""Runs each script of examples/pipelines in a fresh checkout, keeping only the cache."""
 
 import glob
 import os
@@ -114,7 +114,7 @@ def pipeline(request, tmp_path):
     (tmp_path / "hold").unlink(missing_ok=True)
 
 
-def test_a_second_run_goes_on_from_one_that_missed_its_expectation(pipeline):
+def test_a_second_run_resumes_a_study_that_missed_its_expectation(pipeline):
     assert pipeline.run(trials=1) == 3
     assert pipeline.run(trials=3) == 0
     assert pipeline.values() == [500, 1, 2] and len(pipeline.started()) == 3
@@ -137,7 +137,7 @@ def test_a_study_with_no_success_fails_with_its_reports(pipeline):
 
 @pytest.mark.parametrize("cut, status", [({"cancel": True}, -signal.SIGKILL),
                                          ({"env": {"TIME_LIMIT": "2s"}}, 124)])
-def test_a_run_that_is_cut_short_leaves_no_job_and_the_next_goes_on(pipeline, cut, status):
+def test_an_interrupted_run_leaves_no_job_and_the_next_run_resumes(pipeline, cut, status):
     (pipeline.shared / "hold").touch()
     assert pipeline.run(trials=4, **cut) == status
     assert not any(Path(f"/proc/{pid}/cwd").exists() for pid in pipeline.started())

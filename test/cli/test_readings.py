@@ -1,4 +1,4 @@
-"""Getting the number out of a log."""
+"""Tests how the objective's value is read from a log."""
 
 import json
 import subprocess
@@ -17,7 +17,7 @@ print(peak // 1024 if sys.platform == "darwin" else peak)"""
 
 
 def read(ztune, log, **objective):
-    """The one trial of a job that prints `log`, with what ztune printed as `stderr`."""
+    """Runs a job that prints `log`. Returns its trial, with ztune's messages as `stderr`."""
     ztune.write("log", log)
     spec = local_spec("cat log", objective={"direction": "minimize", **objective})
     report = run_study(ztune, spec, expect=None)
@@ -83,10 +83,10 @@ def test_a_pattern_that_backtracks_without_end_is_reported(ztune):
 
 
 @pytest.mark.parametrize("filler", ["yes 'step 1 value: 2 ........'", "cat /dev/zero | tr '\\0' x"])
-def test_a_large_log_is_read_in_a_fraction_of_its_size(ztune, filler):
+def test_a_large_log_is_read_with_little_memory(ztune, filler):
     size = 200 << 20
     ztune.write("spec.yaml", local_spec(f"{filler} | head -c {size}; echo ' value: 7'"))
-    # A child inherits its parent's peak, so the parent is a new, small process.
+    # A child inherits its parent's peak memory, so ztune is started from a new, small process.
     peak_kib = int(subprocess.check_output(
         [sys.executable, "-c", PRINT_PEAK, BINARY, "run", "spec.yaml"], cwd=ztune.folder))
     assert ztune.report()["best"]["value"] == 7

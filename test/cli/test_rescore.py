@@ -1,4 +1,4 @@
-"""`ztune rescore`, and the way to it from a regex that misses."""
+"""Tests `ztune rescore`, and the advice to use it when a regex matches nothing."""
 
 from local_specs import local_spec, run_study
 
@@ -24,14 +24,14 @@ def jobs_run(ztune):
     return len((ztune.folder / "jobs").read_text())
 
 
-def test_a_study_that_a_wrong_regex_ended_is_mended_and_goes_on(ztune):
+def test_a_study_that_a_wrong_regex_ended_is_rescored_and_resumes(ztune):
     first = run_study(ztune, study("loss: {number}", max_failures=3), expect=1)
     assert "'loss=1'" in first["stderr"] and "ztune rescore" in first["stderr"]
-    mended = study("loss={number}", max_failures=3, metrics={"s": {"regex": "speed={number}"}})
-    ztune.write("spec.yaml", mended)
+    corrected = study("loss={number}", max_failures=3, metrics={"s": {"regex": "speed={number}"}})
+    ztune.write("spec.yaml", corrected)
     assert "ztune rescore" in ztune.run("run", "spec.yaml", expect=2).stderr
 
-    assert "ztune resume" in rescore(ztune, mended).stderr
+    assert "ztune resume" in rescore(ztune, corrected).stderr
     report = ztune.report()
     assert values(ztune) == [1, 2, "exit_code"] and jobs_run(ztune) == 3
     assert (report["state"], report["trials"][1]["metrics"]) == ("paused", {"s": 4})
@@ -39,7 +39,7 @@ def test_a_study_that_a_wrong_regex_ended_is_mended_and_goes_on(ztune):
     assert values(ztune) == [1, 2, "exit_code", 4] and jobs_run(ztune) == 4
 
 
-def test_it_can_be_undone(ztune):
+def test_a_rescore_can_be_undone(ztune):
     run_study(ztune, study("loss={number}"))
     before = ztune.report()
     rescore(ztune, study("speed={number}", objective={"direction": "maximize"}))
@@ -60,7 +60,7 @@ def test_a_refusal_changes_nothing(ztune):
     assert ztune.report() == before
 
 
-def test_it_takes_the_specs_own_study_and_not_the_last(ztune):
+def test_rescore_uses_the_study_of_the_spec_and_not_the_latest_one(ztune):
     run_study(ztune, study("loss={number}"))
     ztune.write("other.yaml", study("speed={number}", name="other"))
     ztune.run("run", "other.yaml")
@@ -68,7 +68,7 @@ def test_it_takes_the_specs_own_study_and_not_the_last(ztune):
     assert values(ztune, "--study", "s")[0] == 10 and values(ztune, "--study", "other")[0] == 2
 
 
-def test_a_log_that_stop_after_cut_is_marked_and_its_last_scrap_unread(ztune):
+def test_a_log_cut_by_stop_after_is_marked_and_its_partial_last_line_is_ignored(ztune):
     command = "printf 'v=1\\nv=2\\nv=3'; sleep 60"
     run_study(ztune, study("v={number}", command, {"stop_after": 1}, trials=1))
     for _ in range(2):
@@ -87,7 +87,7 @@ def test_a_job_that_timed_out_counts_once_stop_after_has_enough(ztune):
     assert values(ztune) == [7]
 
 
-def test_a_hook_or_the_run_time_can_take_the_place_of_a_regex(ztune):
+def test_a_hook_or_the_run_time_can_replace_a_regex(ztune):
     spec = study("loss={number}", trials=2)
     run_study(ztune, spec)
     spec["objective"] = {"exec": ["sed", "-n", "s/speed=//p"], "direction": "minimize"}

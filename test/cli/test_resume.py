@@ -1,4 +1,4 @@
-"""Stopping ztune, and going on."""
+"""Tests stopping ztune and resuming the study."""
 
 import os
 import signal
@@ -11,7 +11,7 @@ from local_specs import local_spec, run_study
 from ztune_cli import Ztune, wait_for
 
 
-def assert_whole(ztune):
+def assert_study_complete(ztune):
     trials = ztune.report()["trials"]
     assert [t["value"] for t in trials] == [t["params"]["x"] for t in trials]
     assert [number for number, _ in starts(ztune)] == [0, 1, 2]
@@ -28,7 +28,7 @@ def test_a_job_that_ends_while_ztune_is_dead_is_counted_from_another_folder(ztun
     (ztune.folder / "spec.yaml").unlink()
     (ztune.folder / "elsewhere").mkdir()
     Ztune(ztune.folder / "elsewhere").run("resume", "--db", "../study.db")
-    assert_whole(ztune)
+    assert_study_complete(ztune)
 
 
 @pytest.mark.parametrize("command", [["resume"], ["run", "spec.yaml"]])
@@ -39,19 +39,19 @@ def test_a_job_that_still_runs_is_waited_for(ztune, command):
     ztune.write("go", "")
     process.communicate()
     assert process.returncode == 0
-    assert_whole(ztune)
+    assert_study_complete(ztune)
 
 
 @pytest.mark.parametrize("number, code", [
     (signal.SIGINT, 130), (signal.SIGTERM, 143), (signal.SIGHUP, 129)])
-def test_an_interrupt_leaves_the_job_running_and_says_how_to_go_on(ztune, number, code):
+def test_an_interrupt_leaves_the_job_running_and_says_how_to_resume(ztune, number, code):
     process = start_until_trial_1(ztune)
     process.send_signal(number)
     assert "ztune resume --db study.db" in process.communicate()[1]
     assert process.returncode == code
     ztune.write("go", "")
     ztune.run("resume")
-    assert_whole(ztune)
+    assert_study_complete(ztune)
 
 
 def test_a_second_runner_is_refused_and_report_works_meanwhile(ztune):
@@ -61,10 +61,10 @@ def test_a_second_runner_is_refused_and_report_works_meanwhile(ztune):
     wait_for(lambda: [t["state"] for t in ztune.report()["trials"]] == ["complete", "running"])
     ztune.write("go", "")
     process.communicate()
-    assert_whole(ztune)
+    assert_study_complete(ztune)
 
 
-def test_the_timeout_holds_while_ztune_is_dead(ztune):
+def test_the_timeout_is_enforced_while_ztune_is_dead(ztune):
     kill(start_until_trial_1(ztune, timeout=3))
     wait_for(lambda: not is_alive(starts(ztune)[1][1]))
     ztune.run("resume")
@@ -132,7 +132,7 @@ def test_a_resumed_study_equals_an_undisturbed_one(ztune, sampler):
     assert points("parts") == points("whole") and len(points("whole")) == 12
 
 
-def test_run_again_takes_new_ranges_and_refuses_a_new_meaning(ztune):
+def test_running_again_accepts_new_ranges_and_refuses_a_changed_job_or_objective(ztune):
     command = 'echo "value: $X"'
     run_study(ztune, local_spec(command, trials=2))
     narrow = {"x": {"type": "int", "low": 2000, "high": 3000}}
@@ -153,7 +153,7 @@ def test_a_folder_that_is_moved_in_mid_trial_loses_nothing(tmp_path, command):
     ztune.folder = ztune.folder.rename(tmp_path / "new")
     ztune.write("go", "")
     ztune.run(*command)
-    assert_whole(ztune)
+    assert_study_complete(ztune)
 
 
 def test_a_job_that_removes_the_outputs_folder_keeps_its_own_log(ztune):

@@ -7,7 +7,7 @@ from local_specs import local_spec, run_study
 from ztune_cli import wait_for
 
 VALUE = 'echo "value: $X"'
-MENDED = f"test -e mended || exit 1; {VALUE}"
+FAILS_AT_FIRST = f"test -e mended || exit 1; {VALUE}"
 
 
 def outcomes(ztune):
@@ -21,8 +21,9 @@ def grid(*choices):
 
 
 @pytest.mark.parametrize("command", [["resume"], ["run", "spec.yaml"]])
-def test_after_max_failures_the_study_goes_on_as_if_nothing_had_failed(ztune, command):
-    spec = local_spec(MENDED, trials=12, max_failures=3, seed=1, enqueue=[{"x": 100}, {"x": 900}])
+def test_after_max_failures_a_retry_continues_as_if_nothing_had_failed(ztune, command):
+    spec = local_spec(FAILS_AT_FIRST, trials=12, max_failures=3, seed=1,
+                      enqueue=[{"x": 100}, {"x": 900}])
     report = run_study(ztune, spec, expect=1)
     assert len(report["trials"]) == 3 and "--retry failed" in report["stderr"]
     ztune.write("mended", "")
@@ -36,15 +37,15 @@ def test_after_max_failures_the_study_goes_on_as_if_nothing_had_failed(ztune, co
 
 
 def test_only_the_named_trials_run_again_although_max_failures_is_reached(ztune):
-    run_study(ztune, local_spec(MENDED, **grid(1, 2, 3), max_failures=3), expect=1)
+    run_study(ztune, local_spec(FAILS_AT_FIRST, **grid(1, 2, 3), max_failures=3), expect=1)
     ztune.run("run", "spec.yaml", "--retry", "1", expect=1)
-    ztune.write("spec.yaml", local_spec(MENDED, **grid(1, 2, 3), max_failures=1))
+    ztune.write("spec.yaml", local_spec(FAILS_AT_FIRST, **grid(1, 2, 3), max_failures=1))
     ztune.write("mended", "")
     ztune.run("run", "spec.yaml", "--retry", "0,2")
     assert outcomes(ztune) == [["exit_code", 1], ["exit_code"] * 2, ["exit_code", 3]]
 
 
-def test_a_retry_goes_on_after_a_kill_and_keeps_to_parallel(ztune):
+def test_a_retry_resumes_after_a_kill_and_respects_parallel(ztune):
     command = f"test -e mended || exit 1; touch held; until [ -e go ]; do sleep 0.02; done; {VALUE}"
     run_study(ztune, local_spec(command, **grid(1, 2, 3)), expect=1)
     ztune.write("mended", "")
@@ -79,12 +80,12 @@ def test_the_old_repeats_of_a_retried_trial_no_longer_count(ztune, confirm):
 
 
 def test_a_bad_request_is_refused_and_changes_nothing(ztune):
-    run_study(ztune, local_spec(MENDED, **grid(1, 2)), expect=1)
+    run_study(ztune, local_spec(FAILS_AT_FIRST, **grid(1, 2)), expect=1)
     before = ztune.report()
     for text, cause in [("all", "'failed', or trial numbers"), ("0,-1", "not '0,-1'"),
                         (",", "'failed'"), ("0,2", "no trial 2")]:
         assert cause in ztune.run("resume", "--retry", text, expect=2).stderr
-    ztune.write("spec.yaml", local_spec(MENDED, **grid(1, 3)))
+    ztune.write("spec.yaml", local_spec(FAILS_AT_FIRST, **grid(1, 3)))
     assert "no longer in the space" in ztune.run(
         "run", "spec.yaml", "--retry", "1", expect=2).stderr
     assert ztune.report() == before

@@ -1,4 +1,4 @@
-"""The JSON Schema for editors says what the parser says."""
+"""The JSON Schema for editors agrees with ztune's parser."""
 
 import copy
 import json
@@ -16,8 +16,8 @@ SHIPPED = sorted(ROOT.glob("specs/*.yaml"))
 EXAMPLES = sorted(path for path in ROOT.glob("examples/**/*.yaml")
                   if re.search("^objective:", path.read_text(), re.MULTILINE))
 
-# These are far from every key and word, so ztune answers with all that it knows there.
-STRANGER, NAME, LAST = "zzzzzzzzzzzz", "yyyyyyyyyyyy", "qqqqqqqqqqqq"
+# These names resemble no key or value, so ztune's error lists all the valid ones.
+UNKNOWN, NAME, LAST = "zzzzzzzzzzzz", "yyyyyyyyyyyy", "qqqqqqqqqqqq"
 
 BASE = {
     "job": {"kubernetes": {"name": "base"}},
@@ -26,8 +26,9 @@ BASE = {
     "patch": {"env": {"X": "${{ x }}"}},
     "objective": {"regex": "v={number}", "value": "reading + x", "direction": "minimize"},
 }
-# What a section needs before each of its keys is read. NAME stands for a name of the user's.
-SURROUNDINGS = {
+# These are the keys that a section needs before the parser reads its other keys. NAME stands for a
+# name that the user chooses.
+REQUIRED_KEYS = {
     **{("job", service): {"name": "a"} for service in ("vertex", "azureml", "sagemaker")},
     ("job", "local"): {"command": "train"},
     ("job", "kubernetes"): {"name": "base"},
@@ -51,8 +52,8 @@ for tag, pattern in [("null", "~|null|"), ("bool", "true|false"), ("merge", "<<"
     Yaml12.add_implicit_resolver(f"tag:yaml.org,2002:{tag}", re.compile(f"({pattern})$"), None)
 
 
-def mistakes(ztune, spec):
-    """The parser's objections. One more, at the end, keeps even a sound spec from running."""
+def spec_errors(ztune, spec):
+    """Returns the parser's errors. An extra unknown key keeps even a valid spec from running."""
     if not isinstance(spec, str):
         spec = "".join(f"{key}: {json.dumps(value)}\n" for key, value in spec.items())
     ztune.write("spec.yaml", f"{spec}\n{LAST}: 1\n")
@@ -62,12 +63,12 @@ def mistakes(ztune, spec):
 
 
 def spec_with(path, value):
-    """The base spec with `value` at `path`."""
+    """Returns the base spec with `value` at `path`."""
     spec = section = copy.deepcopy(BASE)
     if path[0] == "job":
         spec["job"] = {}
     for depth, key in enumerate(path[:-1], 1):
-        section = section.setdefault(key, dict(SURROUNDINGS.get(path[:depth], {})))
+        section = section.setdefault(key, dict(REQUIRED_KEYS.get(path[:depth], {})))
     section[path[-1]] = value
     return spec
 
@@ -80,22 +81,22 @@ def offered(lines, complaint):
 
 
 def parser_vocabulary(ztune, path):
-    """Yields (path, "key" or "word", text) for all that the binary knows at `path` and below."""
-    lines = mistakes(ztune, spec_with(path, {STRANGER: {NAME: 1}}) if path else {STRANGER: 1})
+    """Yields (path, "key" or "word", text) for each key and enum value at or below `path`."""
+    lines = spec_errors(ztune, spec_with(path, {UNKNOWN: {NAME: 1}}) if path else {UNKNOWN: 1})
     if path:
-        for word in offered(mistakes(ztune, spec_with(path, STRANGER)), "is not known"):
+        for word in offered(spec_errors(ztune, spec_with(path, UNKNOWN)), "is not known"):
             yield path, "word", word
     if offered(lines, f"unknown key '{NAME}'"):
         path, keys = (*path, NAME), offered(lines, f"unknown key '{NAME}'")
     else:
-        keys = offered(lines, f"unknown key '{STRANGER}'")
+        keys = offered(lines, f"unknown key '{UNKNOWN}'")
     for key in keys:
         yield path, "key", key
         yield from parser_vocabulary(ztune, (*path, key))
 
 
 def forms(node):
-    """The node, with all that it refers to or offers for the same place or its list's items."""
+    """Yields the node and its subschemas from $ref, allOf, anyOf and items, recursively."""
     if not isinstance(node, dict):
         return
     yield node
@@ -105,36 +106,36 @@ def forms(node):
         yield from forms(part)
 
 
-def schema_places(node=SCHEMA, path=()):
-    """Yields (path, form) for each form of each place in a spec."""
+def schema_locations(node=SCHEMA, path=()):
+    """Yields (path, subschema) for every subschema at every location in a spec."""
     for form in forms(node):
         yield path, form
         if form.get("additionalProperties") is False:
             for key, child in form["properties"].items():
-                yield from schema_places(child, (*path, key))
+                yield from schema_locations(child, (*path, key))
         else:
-            yield from schema_places(form.get("additionalProperties"), (*path, NAME))
+            yield from schema_locations(form.get("additionalProperties"), (*path, NAME))
 
 
-PLACES = list(schema_places())
-KEYS = sorted({path for path, _ in PLACES if path and path[-1] != NAME})
+LOCATIONS = list(schema_locations())
+KEYS = sorted({path for path, _ in LOCATIONS if path and path[-1] != NAME})
 
 
 def test_the_schema_is_draft_7_and_describes_each_key():
     Draft7Validator.check_schema(SCHEMA)
-    described = {path for path, form in PLACES if form.get("description")}
+    described = {path for path, form in LOCATIONS if form.get("description")}
     assert [path for path in KEYS if path not in described] == []
 
 
-def test_the_schema_has_exactly_the_keys_and_words_of_the_parser(ztune):
+def test_the_schema_has_exactly_the_keys_and_enum_values_of_the_parser(ztune):
     in_schema = {(path[:-1], "key", path[-1]) for path in KEYS}
-    in_schema |= {(path, "word", word) for path, form in PLACES
+    in_schema |= {(path, "word", word) for path, form in LOCATIONS
                   for word in form.get("enum", []) if word is not None}
     assert set(parser_vocabulary(ztune, ())) == in_schema
 
 
 def test_the_schema_suggests_each_kind_of_job(ztune):
-    ztune.write("spec.yaml", spec_with(("job", "kubernetes", "kind"), STRANGER))
+    ztune.write("spec.yaml", spec_with(("job", "kubernetes", "kind"), UNKNOWN))
     lines = ztune.run("run", "spec.yaml", expect=2).stderr.splitlines()
     suggested = SCHEMA["definitions"]["kubernetes"]["properties"]["kind"]["examples"]
     assert offered(lines, "is not known") == set(suggested)
@@ -144,31 +145,31 @@ def test_the_schema_refuses_no_kind_of_value_that_the_parser_takes(ztune):
     specs = [(path, value, spec_with(path, value))
              for path in KEYS for value in [None, 2, "2", "2s", [], {}]]
     assert [(path, value) for path, value, spec in specs
-            if not VALIDATOR.is_valid(spec) and not mistakes(ztune, spec)] == []
+            if not VALIDATOR.is_valid(spec) and not spec_errors(ztune, spec)] == []
 
 
 def test_the_bounds_and_defaults_hold_for_the_parser(ztune):
     cases = []
-    for path, form in PLACES:
+    for path, form in LOCATIONS:
         cases += [(path, form[key], True)
                   for key in ("minimum", "maximum", "default") if key in form]
         cases += [(path, form[key] + beyond, False) for key, beyond
                   in [("minimum", -1), ("maximum", 1), ("exclusiveMinimum", 0)] if key in form]
     assert cases
     assert [(path, value) for path, value, valid in cases
-            if valid == bool(mistakes(ztune, spec_with(path, value)))] == []
+            if valid == bool(spec_errors(ztune, spec_with(path, value)))] == []
 
 
 @pytest.mark.parametrize("path", SHIPPED + EXAMPLES, ids=lambda path: str(path.relative_to(ROOT)))
 def test_a_shipped_spec_is_valid(ztune, path):
     text = path.read_text()
     VALIDATOR.validate(yaml.load(text, Yaml12))
-    assert mistakes(ztune, text) == []
+    assert spec_errors(ztune, text) == []
     if path in SHIPPED:
         assert text.startswith("# yaml-language-server: $schema=ztune.schema.json\n")
 
 
-# Each takes the place of the base spec's section.
+# Each line replaces the section of the base spec that has the same key.
 VALID = """
 name: 2024
 job: {local: {command: [python3, train.py, 3], env: {A: 1, B: null}, gpus: [0, '1,2', [3, 4]]}}
@@ -263,5 +264,5 @@ def test_the_schema_and_the_parser_agree(ztune, line):
     text = "".join(f"{key}: {json.dumps(value)}\n" for key, value in BASE.items()
                    if not line.startswith(f"{key}:")) + line
     verdicts = {"schema": VALIDATOR.is_valid(yaml.load(text, Yaml12)),
-                "parser": not mistakes(ztune, text)}
+                "parser": not spec_errors(ztune, text)}
     assert verdicts == dict.fromkeys(verdicts, line in VALID)

@@ -1,4 +1,4 @@
-"""What the spec says of the search reaches the jobs, and no trial is wasted."""
+"""The spec's search settings reach the jobs, and no trial is wasted."""
 
 import json
 
@@ -14,7 +14,7 @@ def xs(report):
     return [trial["params"]["x"] for trial in report["trials"]]
 
 
-def test_a_space_that_is_used_up_ends_the_study(ztune):
+def test_an_exhausted_search_space_ends_the_study(ztune):
     spec = local_spec("echo $A$B >> jobs; echo value: $A", trials=20, parallel=4,
                       parameters={"a": [1, 2, 3], "b": ["x", "y"]},
                       patch={"env": {"A": "${{ a }}", "B": "${{ b }}"}})
@@ -22,7 +22,7 @@ def test_a_space_that_is_used_up_ends_the_study(ztune):
     assert sorted((ztune.folder / "jobs").read_text().split()) == "1x 1y 2x 2y 3x 3y".split()
 
 
-def test_failures_teach_and_a_lost_run_does_not(ztune):
+def test_the_sampler_learns_from_failures_but_not_from_lost_runs(ztune):
     command = '[ $X -le 200 ] && echo "value: -$X"'
     keys = {"parameters": {"x": {"type": "int", "low": 1, "high": 512}}, "trials": 40, "seed": 3}
     report = run_study(ztune, local_spec(command, **keys))
@@ -43,7 +43,7 @@ def test_a_metrics_bound_is_learned(ztune):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_a_flag_that_must_be_set_is_found_and_its_edge_too(ztune, seed):
+def test_the_sampler_finds_the_boundary_of_a_pass_or_fail_metric(ztune, seed):
     report = run_study(ztune, local_spec(
         'echo "value: $((X + Y))"; echo "passed: $((X > 800))"', trials=25, seed=seed,
         parameters={name: {"type": "int", "low": 1, "high": 1000} for name in "xy"},
@@ -85,7 +85,7 @@ def test_a_search_that_cannot_work_is_refused(ztune, keys, cause):
     assert cause in refusal(ztune, local_spec("echo value: 1", **keys))
 
 
-def test_new_constraints_and_enqueued_points_are_taken_by_a_study_that_goes_on(ztune):
+def test_a_resumed_study_accepts_new_constraints_and_enqueued_points(ztune):
     spec = local_spec("echo value: $X", trials=3, enqueue=[{"x": 7}])
     assert xs(run_study(ztune, spec))[:2] == [500, 7]
     report = run_study(ztune, {**spec, "trials": 30, "constraints": ["x % 250 == 0"],

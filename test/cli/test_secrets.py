@@ -1,4 +1,4 @@
-"""The job's secrets show in no message or report, and in no file that others can read."""
+"""The job's secrets appear in no message or report, and in no file that others can read."""
 
 import subprocess
 
@@ -8,7 +8,7 @@ from local_specs import local_spec
 from ztune_cli import Ztune
 
 FORMATS = ("text", "markdown", "junit", "csv", "json", "html", "swf")
-# None has a shape that would give it away, except the one that ztune never sees.
+# Only UNSEEN, which ztune is never given, can be recognised as a secret by its format.
 IN_SPEC, IN_PATCH, IN_COMMAND, IN_URL, IN_SCRIPT, INHERITED = (
     f"{letter}7Qx41LmN" for letter in "abcdef")
 UNSEEN = "hf_" + "7Qx41LmN" * 4
@@ -46,7 +46,7 @@ def test_no_secret_is_shown_and_the_best_job_still_has_them(ztune):
     assert_masked(done.stdout + done.stderr)
     assert "denied *** *** *** ***@db *** *** *** with false 2048" in done.stderr
 
-    # From here on, ztune's environment lacks the inherited secret, and the script lacks its own.
+    # From here on, neither ztune's environment nor the script contains a secret.
     script = ztune.write("train.sh", "")
     for form in FORMATS:
         report = ztune.run("report", "--format", form).stdout

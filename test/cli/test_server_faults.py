@@ -1,4 +1,4 @@
-"""What an API server does wrong is never a trial's result."""
+"""A fault of the API server never becomes the result of a trial."""
 
 import time
 
@@ -10,7 +10,8 @@ from gated import kill
 from local_specs import refusal, run_study
 from ztune_cli import wait_for
 
-# The list and the watch of the study's own jobs, which the search for orphans comes before.
+# This matches the list and watch requests for the study's jobs, but not the earlier search for
+# orphans.
 OWN_JOBS = "/jobs?labelSelector=ztune%2Fstudy"
 
 
@@ -43,7 +44,7 @@ def server(ztune):
     Fault("GET", "/log", 500),
     Fault("DELETE", "/jobs", CUT_SHORT),
 ], ids=lambda fault: f"{fault.method} {fault.path} {fault.status}")
-def test_a_passing_fault_changes_nothing(ztune, server, fault):
+def test_a_transient_fault_changes_nothing(ztune, server, fault):
     server.faults.append(fault)
     run_study(ztune, SPEC)
     assert fault.times == 0
@@ -120,7 +121,7 @@ def test_a_kill_at_any_step_leaves_one_job_and_one_value_for_each_trial(ztune, s
     assert_undisturbed(ztune, server)
 
 
-def test_a_job_whose_label_was_taken_off_is_never_deleted(ztune, server):
+def test_a_job_whose_label_was_removed_is_never_deleted(ztune, server):
     server.running = True
     ztune.write("spec.yaml", {**SPEC, "trials": 1})
     with ztune.start("run", "spec.yaml") as process:
@@ -154,7 +155,7 @@ def test_a_job_that_fills_its_own_quota_after_a_late_create_is_found(ztune, serv
     assert_undisturbed(ztune, server, 1)
 
 
-def test_start_timeout_ends_a_wait_for_quota_with_the_servers_words(ztune, server):
+def test_start_timeout_ends_a_wait_for_quota_with_the_servers_message(ztune, server):
     server.faults.append(Fault("POST", "/jobs", 403, "exceeded quota: gpus", skip=1, times=99))
     report = run_study(ztune, {**SPEC, "start_timeout": "1s"})
     assert "trial 1 is waiting" in report["stderr"]
@@ -184,14 +185,14 @@ def test_a_missing_job_names_the_kinds_that_were_forbidden(ztune, server):
     assert "forbidden for PyTorchJob" in refusal(ztune, SPEC)
 
 
-def test_a_study_goes_on_after_its_base_job_is_gone(ztune, server):
+def test_a_study_resumes_after_its_base_job_is_deleted(ztune, server):
     run_study(ztune, {**SPEC, "trials": 1})
     server.faults.append(Fault("GET", "/jobs/base", 404))
     assert "stored copy" in run_study(ztune, SPEC)["stderr"]
     assert_undisturbed(ztune, server)
 
 
-def test_a_server_that_is_not_there_is_exit_4(ztune):
+def test_an_unreachable_server_gives_exit_code_4(ztune):
     with FakeKubernetes() as closed:
         ztune.write("config", closed.kubeconfig())
     ztune.write("spec.yaml", SPEC)

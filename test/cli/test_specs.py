@@ -1,6 +1,6 @@
-"""The ready specs, run on stand-ins that say how they were called and print a framework's lines.
+"""Runs the specs in specs/ on fake launchers that print their arguments and a sample log.
 
-The lines are composed in the formats of the versions that specs/README.md names.
+The sample logs use the formats of the framework versions that specs/README.md names.
 """
 
 import json
@@ -23,7 +23,7 @@ cat lines
 
 
 @pytest.fixture(autouse=True)
-def stand_ins(ztune):
+def fake_launchers(ztune):
     ztune.env = {name: value for name, value in ztune.env.items()
                  if not name.startswith(("OMP_", "PYTORCH_", "CUDA_", "NCCL_"))}
     ztune.env["PATH"] = f"{ztune.folder / 'bin'}:{ztune.env['PATH']}"
@@ -112,7 +112,7 @@ def test_torchrun(ztune, memory):
 TRAINER = ("torchrun run_clm.py --do_train --output_dir /data/run --save_strategy steps "
            "--eval_strategy epoch --load_best_model_at_end --push_to_hub True "
            "--resume_from_checkpoint /data/run/checkpoint-500 --report_to wandb tensorboard")
-# Each is how that version of transformers prints a map of numbers.
+# Each function prints a map of numbers as that version of transformers does.
 VERSIONS = pytest.mark.parametrize("printed", [
     str, lambda logs: str({key: f"{value:.4g}" for key, value in logs.items()})], ids=["4", "5"])
 
@@ -297,7 +297,8 @@ trap 'rm listening; echo server stopped; exit' TERM
 touch listening
 while sleep 0.02; do :; done
 """
-# Finds no server at first, and then waits for one, so that the spec's own loop need not sleep.
+# This fake curl fails the first time, and then waits for the server, so that the spec's loop need
+# not sleep.
 CURL = """#!/bin/sh
 if mkdir asked 2>/dev/null; then exit 7; fi
 until [ -e listening ]; do sleep 0.02; done

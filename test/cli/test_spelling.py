@@ -1,4 +1,4 @@
-"""Values reach the real argparse and the real Hydra as they were meant."""
+"""The real argparse and the real Hydra parse each value as the spec intended."""
 
 import json
 import os
@@ -43,7 +43,7 @@ def hydra_python():
 
 
 def parsed(ztune, command, rules, parameters):
-    """What the program made of its arguments in each trial of a grid."""
+    """Runs a grid, and returns the value that the program parsed in each trial."""
     report = run_study(ztune, local_spec(
         command, parameters=parameters, patch={"command": rules}, sampler="grid", trials=20,
         confirm=0), expect=None)
@@ -110,6 +110,6 @@ def test_hydra_accepts_any_text(ztune, hydra_python):
     chance = random.Random(1)
     pieces = [*"a1 ,'\"\\[]{}():=&#é-."]
     texts = ["".join(chance.choices(pieces, k=chance.randint(1, 6))) for _ in range(150)]
-    # A text with a bare & is never in Hydra's syntax, so it must come back exactly.
+    # Text with an unquoted & is never valid Hydra syntax, so it must come back unchanged.
     exact = ["&" + text for text in texts]
     assert through_hydra(ztune, hydra_python, "set", exact + texts)[:len(exact)] == exact

@@ -1,4 +1,4 @@
-"""Cancelling a study's jobs."""
+"""Tests cancelling a study's jobs."""
 
 import signal
 
@@ -39,7 +39,7 @@ def test_stop_takes_over_from_a_study_that_is_running(ztune):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
-def test_on_interrupt_cancel_does_the_same(ztune, number):
+def test_on_interrupt_cancel_cancels_the_jobs(ztune, number):
     process = start_until_trial_1(ztune, on_interrupt="cancel")
     process.send_signal(number)
     process.send_signal(number)
@@ -48,7 +48,7 @@ def test_on_interrupt_cancel_does_the_same(ztune, number):
     assert_cancelled_and_resumable(ztune)
 
 
-def test_a_second_ctrl_c_leaves_and_says_how_to_stop(ztune):
+def test_a_second_ctrl_c_exits_and_says_how_to_stop(ztune):
     process = start_until_trial_1(ztune, f"trap '' TERM; {GATED}", on_interrupt="cancel")
     wait_for(lambda: process.send_signal(signal.SIGINT) or process.poll())
     assert "ztune stop --db study.db" in process.communicate()[1] and process.returncode == 130

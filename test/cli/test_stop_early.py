@@ -1,4 +1,4 @@
-"""Trials and studies that end before their time."""
+"""Tests stop_after, pruning, budgets and the assignment of GPUs."""
 
 import os
 import signal
@@ -80,7 +80,7 @@ def test_a_hopeless_curve_is_pruned_and_never_wins(ztune, rule):
     assert not any(is_alive(pid) for _, pid in starts(ztune))
 
 
-def test_the_curves_of_earlier_trials_outlast_the_process(ztune):
+def test_the_curves_of_earlier_trials_survive_a_restart(ztune):
     spec = local_spec(CURVE, stop_early="asha", **in_order(30, 20, 10, 500))
     run_study(ztune, {**spec, "trials": 3})
     assert states(run_study(ztune, spec))[3] == "pruned"
@@ -107,7 +107,7 @@ def test_python_is_made_to_print_at_once(ztune):
     assert report["best"]["value"] == 4
 
 
-def test_stop_after_tells_of_a_metric_that_comes_too_late(ztune):
+def test_stop_after_warns_of_a_metric_that_is_printed_too_late(ztune):
     report = run_study(ztune, local_spec(
         "seq -f 'value: %g' 9; echo 'size: 1'", objective=FIRST_FIVE,
         metrics={"size": {"regex": "size: {number}"}}))
@@ -142,7 +142,8 @@ def test_the_report_counts_gpu_hours_spent_and_saved(ztune):
 @pytest.mark.parametrize("budget, count, words", [
     ({"target": 30}, 3, "trial 2 met the target of 30"),
     ({"patience": 2}, 5, "2 trials in a row brought no gain")])
-def test_a_budget_of_results_ends_the_study_and_a_larger_one_goes_on(ztune, budget, count, words):
+def test_a_target_or_patience_ends_the_study_and_it_resumes_without_them(
+        ztune, budget, count, words):
     spec = local_spec('echo "value: $X"', **in_order(50, 60, 30, 40, 45, 10))
     report = run_study(ztune, {**spec, "budget": budget})
     assert (report["state"], len(report["trials"])) == ("finished", count)
@@ -161,14 +162,14 @@ def test_a_spent_budget_cancels_what_still_runs(ztune, budget):
     assert not any(is_alive(pid) for _, pid in starts(ztune))
 
 
-def test_the_baseline_that_confirm_needs_outlasts_the_target(ztune):
+def test_the_baseline_finishes_for_confirmation_after_the_target_is_met(ztune):
     report = run_study(ztune, local_spec(
         '[ ${{ trial.repeat }}$X != 02 ] || sleep 1; echo "value: $X"', budget={"target": 1},
         parallel=2, confirm=2, **in_order(2, 1)))
     assert report["improvement"] == 0.5
 
 
-def test_a_pause_after_a_crash_of_the_machine_is_not_charged(ztune):
+def test_downtime_after_a_machine_crash_does_not_count_as_run_time(ztune):
     spec = local_spec(
         '[ -e go ] || { echo "$PPID $$" >> starts; exec sleep 600; }; echo "value: 1"')
     spec["job"]["local"]["gpus"] = [0]
@@ -212,14 +213,14 @@ def test_a_rule_that_cannot_work_is_refused(ztune, keys, words):
     assert words in refusal(ztune, local_spec("true", **keys))
 
 
-LENT = """mkdir "gpu.$CUDA_VISIBLE_DEVICES" || exit 1
+USES_GPU = """mkdir "gpu.$CUDA_VISIBLE_DEVICES" || exit 1
 echo "${{ trial.number }} $$" >> starts
 [ ${{ trial.number }} != 0 ] || until [ -e go ]; do sleep 0.02; done
 sleep 0.1; rmdir "gpu.$CUDA_VISIBLE_DEVICES"; echo "$CUDA_VISIBLE_DEVICES value: 1" """
 
 
-def test_no_gpu_is_lent_twice_even_across_a_kill(ztune):
-    spec = local_spec("export CUDA_VISIBLE_DEVICES=7\n" + LENT, trials=8, parallel=5)
+def test_no_gpu_is_assigned_twice_even_across_a_kill(ztune):
+    spec = local_spec("export CUDA_VISIBLE_DEVICES=7\n" + USES_GPU, trials=8, parallel=5)
     spec["job"]["local"]["gpus"] = ["0, 1", 2]
     ztune.write("spec.yaml", spec)
     process = ztune.start("run", "spec.yaml")

@@ -1,4 +1,4 @@
-"""Watches and followed logs, through the faults that a real cluster cannot be made to show."""
+"""Tests watches and log streams under faults that cannot be injected into a real cluster."""
 
 import json
 import sqlite3
@@ -44,7 +44,7 @@ def await_stored_position(ztune):
 
 
 def finish(ztune, server, process):
-    """Returns the first trial, with its log's text and what ztune said."""
+    """Lets the study finish. Returns the first trial, with its log and ztune's stderr."""
     server.running = False
     errors = process.communicate(timeout=60)[1]
     assert process.returncode == 0, errors
@@ -69,7 +69,7 @@ def test_a_log_is_read_through_a_rotation(ztune, server):
     Fault("GET", "follow=true", 500),
     Fault("GET", "follow=true", 200, "failed to create fsnotify watcher: too many open files"),
 ], ids=lambda fault: str(fault.status))
-def test_a_broken_follow_counts_no_line_twice_and_none_in_part(ztune, server, fault):
+def test_a_broken_log_stream_gives_no_duplicate_or_partial_line(ztune, server, fault):
     server.faults.append(fault)
     server.print("value: 100", "value: 100", "value: 100")
     process = start(ztune)
@@ -83,7 +83,7 @@ def test_a_broken_follow_counts_no_line_twice_and_none_in_part(ztune, server, fa
 
 
 @pytest.mark.parametrize("rotated", [False, True])
-def test_a_restart_goes_on_from_the_stored_position_or_says_what_is_gone(ztune, server, rotated):
+def test_a_restart_resumes_from_the_stored_position_or_reports_the_gap(ztune, server, rotated):
     process = start(ztune, retries=0)
     server.print("value: 100")
     await_saved(ztune, "100")
@@ -100,7 +100,7 @@ def test_a_restart_goes_on_from_the_stored_position_or_says_what_is_gone(ztune, 
 
 
 def resume_across_a_gap(ztune, server, **keys):
-    """The job prints 100, 1100 and 300, and the second is lost. A second job prints only 500."""
+    """Resumes a job that prints 100, 1100 and 300, and loses 1100. A second job prints 500."""
     process = start(ztune, **keys)
     server.print("value: 100")
     await_saved(ztune, "100")
@@ -116,13 +116,13 @@ def resume_across_a_gap(ztune, server, **keys):
     return finish(ztune, server, process)
 
 
-def test_a_value_that_a_gap_may_have_changed_wins_only_after_a_whole_run(ztune, server):
+def test_a_value_that_a_gap_may_have_changed_is_replaced_by_a_rerun(ztune, server):
     trial = resume_across_a_gap(ztune, server)
     assert [run["value"] for run in trial["runs"]] == [200, 500]
     assert ztune.report()["best"]["value"] == 500
 
 
-def test_without_a_whole_run_such_a_value_never_wins_even_after_a_rescore(ztune, server):
+def test_without_a_rerun_a_value_that_a_gap_may_have_changed_never_wins(ztune, server):
     assert resume_across_a_gap(ztune, server, retries=0)["value"] == 200
     assert ztune.report()["best"] is None
     for take, best in (("max", None), ("last", 300), ("first", 100), ("mean", None)):
@@ -139,7 +139,7 @@ def test_a_gap_that_cannot_have_changed_the_value_costs_no_job(ztune, server, ta
 
 
 @pytest.mark.parametrize("lost", [False, True])
-def test_a_follow_that_falls_silent_is_trusted_only_across_a_short_pause(ztune, server, lost):
+def test_a_stalled_log_stream_is_trusted_only_across_a_short_pause(ztune, server, lost):
     process = start(ztune, retries=0)
     server.print("x" * 300_000, "warm")
     await_saved(ztune, "warm")
@@ -150,7 +150,7 @@ def test_a_follow_that_falls_silent_is_trusted_only_across_a_short_pause(ztune, 
         server.print("value: 1100")
         time.sleep(3)
     server.rotate()
-    # The pause is in the stamps, so a slow machine does not lengthen it.
+    # The timestamps set the length of the pause, so a slow machine does not lengthen it.
     server.lines.append((stamp(time.time() if lost else printed + 0.5), "value: 300"))
     await_saved(ztune, "300")
     trial = finish(ztune, server, process)
@@ -182,13 +182,13 @@ def test_a_log_that_may_not_be_read_pauses_the_study_while_its_job_runs(ztune, s
     assert not server.jobs
 
 
-def test_a_log_whose_start_nobody_read_says_so(ztune, server):
+def test_a_log_whose_start_was_not_read_gets_a_warning(ztune, server):
     server.started -= 60
     server.print("value: 300")
     assert "not read from its start" in finish(ztune, server, start(ztune))["message"]
 
 
-def test_what_was_saved_of_a_deleted_job_is_kept_and_gives_no_value(ztune, server):
+def test_the_saved_log_of_a_deleted_job_is_kept_and_gives_no_value(ztune, server):
     process = start(ztune)
     server.print("value: 100")
     await_saved(ztune, "100")
@@ -201,7 +201,7 @@ def test_what_was_saved_of_a_deleted_job_is_kept_and_gives_no_value(ztune, serve
     assert (ztune.folder / lost["log"]).read_text() == "value: 100\n"
 
 
-def test_nothing_is_asked_while_nothing_changes(ztune, server):
+def test_no_request_is_sent_while_nothing_changes(ztune, server):
     server.print("value: 1")
     process = start(ztune, trials=8, parallel=8)
     wait_for(lambda: len(list(ztune.folder.glob("outputs/s/*"))) == 8)
@@ -228,7 +228,7 @@ def test_a_watch_that_fails_only_delays_the_trial(ztune, server, faults):
     assert finish(ztune, server, process)["value"] == 7
 
 
-def test_a_job_that_ended_unheard_is_not_taken_for_timed_out(ztune, server):
+def test_a_job_whose_end_the_watch_missed_does_not_time_out(ztune, server):
     server.print("value: 7")
     process = start(ztune, timeout="4s")
     await_saved(ztune, "7")
@@ -253,7 +253,7 @@ def test_a_kill_at_the_config_map_leaves_one_job_with_its_files(ztune, server, s
     assert config_map["metadata"]["ownerReferences"][0]["uid"] == f"uid-{job}"
 
 
-def test_an_account_that_may_not_make_config_maps_is_told_and_leaves_no_job(ztune, server):
+def test_a_forbidden_config_map_is_reported_and_leaves_no_job(ztune, server):
     ztune.write("conf.json", '{"x": ${{ x }}}')
     server.faults.append(Fault("POST", "/configmaps", 403, 'User "u" cannot create configmaps'))
     assert "the ConfigMap for patch.files" in refusal(ztune, {**SPEC, **FILES})

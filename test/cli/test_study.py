@@ -1,4 +1,4 @@
-"""Whole local studies."""
+"""Tests local studies from start to finish."""
 
 import re
 
@@ -32,7 +32,7 @@ def test_a_study_reports_its_best_point_and_its_gain(ztune):
     assert not (ztune.folder / ".ztune-jobs").exists()
 
 
-def test_maximizing_turns_the_best_and_the_gain_around(ztune):
+def test_maximizing_reverses_the_ranking_and_the_sign_of_the_gain(ztune):
     spec = grid('echo "value: $X"', {"choices": [-4, -2, -1], "default": -2},
                 objective={"regex": "value: {number}", "direction": "MAXIMIZE"})
     report = run_study(ztune, spec)
@@ -101,7 +101,7 @@ def test_the_objective_can_be_the_jobs_duration(ztune):
     assert 0.3 <= run_study(ztune, spec)["best"]["value"] < 60
 
 
-def test_parallel_trials_run_together_and_never_more(ztune):
+def test_trials_run_concurrently_up_to_the_parallel_limit(ztune):
     script = """touch on.$X seen.$X
     until [ "$(ls seen.* | wc -l)" -ge 3 ]; do sleep 0.02; done
     sleep 0.2; echo "value: $(ls on.* | wc -l)"; rm on.$X"""
@@ -138,7 +138,7 @@ def test_writing_to_dev_stderr_does_not_empty_the_log(ztune):
     assert (ztune.folder / "outputs/s/trial_0.txt").read_text() == "value: 1\nnote\n"
 
 
-def test_a_point_whose_job_cannot_be_made_fails_alone(ztune):
+def test_a_point_whose_job_cannot_be_built_fails_only_its_trial(ztune):
     spec = local_spec('echo "value: ${{ 6 / (x - 2) }}"', sampler="grid", trials=3,
                       parameters={"x": {"type": "int", "low": 1, "high": 3}})
     trials = run_study(ztune, spec)["trials"]

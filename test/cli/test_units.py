@@ -1,4 +1,4 @@
-"""Units, progress bars and steps across the trials of a study."""
+"""Tests units, progress bars and steps across the trials of a study."""
 
 import sys
 
@@ -8,7 +8,7 @@ from local_specs import run_study
 
 
 def study_of(lines, **objective):
-    """A spec whose trials each print one of the lines, in order."""
+    """Returns a spec whose trials each print one of the lines, in order."""
     return {"job": {"local": {"command": 'printf "%b\\n" "$LINE"'}},
             "parameters": {"line": {"choices": lines, "default": lines[0]}},
             "patch": {"env": {"LINE": "${{ line }}"}},
@@ -34,7 +34,7 @@ def test_every_trial_is_read_in_the_first_unit_of_the_study(ztune, first, second
     assert values(report) == expected and report["best"]["number"] == 0
 
 
-def test_the_unit_outlasts_the_process_and_rescore_changes_it(ztune):
+def test_the_unit_survives_a_restart_and_rescore_changes_it(ztune):
     lines = ["cost: 950 ms", "cost: 1.2 s"]
     ztune.write("spec.yaml", study_of(lines))
     ztune.run("run", "spec.yaml", "--trials", "1")

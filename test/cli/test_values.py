@@ -1,4 +1,4 @@
-"""What a job gets for a value, and what the report says that it got."""
+"""Tests the text that a job receives for a value, and the value that the report shows."""
 
 import pytest
 

@@ -10,8 +10,8 @@ import pytest
 
 from local_specs import local_spec, refusal, run_study
 
-# Stands in for each wrapper, by the name that it is called with. It keeps only PATH and the
-# variables that the real one would pass on.
+# This program fakes each wrapper, according to the name that it is called by. It keeps only PATH
+# and the variables that the real wrapper would pass on.
 WRAPPER = """
 import csv, os, sys
 tool, words, outer = os.path.basename(sys.argv[0]), sys.argv[1:], os.environ

@@ -1,6 +1,6 @@
 """Isolation on a volume that the trials share with the base job."""
 
-from checkpoints import RESUMING, assert_each_started_anew, content, production
+from checkpoints import RESUMING, assert_each_started_fresh, content, production
 from manifests import parked
 from studies import arguments, log_of, run_study
 
@@ -17,6 +17,6 @@ def test_no_trial_touches_the_base_jobs_checkpoint(ztune, namespace):
     trials = run_study(ztune, trials=2, parallel=2,
                        objective={"regex": "value: {number}", "direction": "minimize"})
     assert content(namespace.shared / "ckpt") == before
-    assert_each_started_anew(trials, namespace.shared, "/shared/")
+    assert_each_started_fresh(trials, namespace.shared, "/shared/")
     assert "/tmp/own" in arguments(log_of(ztune, trials[0]))
     assert f"tracker: {trials[0]['job']}" in log_of(ztune, trials[0])

@@ -2,7 +2,7 @@
 
 import pytest
 
-from kills import kill_often, wanted
+from kills import kill_count, kill_often
 from manifests import pytorch_job
 from namespace import Namespace
 from studies import REPORT_BATCH, write_spec
@@ -16,7 +16,7 @@ def test_no_trial_is_lost_or_run_twice_and_no_job_is_left(
     namespace.create(pytorch_job(template, workers=1, suspend=True))
     parameters = {"batch": {"type": "int", "low": 1, "high": 1000}}
     write_spec(ztune, parameters=parameters, seed=5)
-    count = kill_often(ztune, wanted(25), 1.0)
+    count = kill_often(ztune, kill_count(25), 1.0)
 
     trials = ztune.report()["trials"]
     assert [trial["value"] for trial in trials] == [trial["params"]["batch"] for trial in trials]

@@ -1,4 +1,4 @@
-"""Writes the fixture of the format that the built binary writes, which is then never changed.
+"""Writes a fixture in the built binary's database format. A fixture is never changed afterwards.
 
 Usage: PYTHONPATH=test/support:test/fakes:test/batch python3 test/formats/make.py test/formats/<n>
 """
@@ -65,7 +65,7 @@ seed: 1
 
 
 def run_on_cluster(ztune: Ztune) -> None:
-    """A trial that is run again, and one that is cancelled."""
+    """Runs a Kubernetes study in which one trial is run again and one is cancelled."""
     with FakeKubernetes().serving() as server:
         ztune.write("config", server.kubeconfig())
         ztune.write("cluster.yaml", {**SPEC, "name": "cluster", "seed": 1})
@@ -79,13 +79,13 @@ def run_on_cluster(ztune: Ztune) -> None:
 
 
 def run_on_pbs(site: Site) -> None:
-    """A trial with its script's time limit, and one with a guessed one."""
+    """Runs a PBS study with one trial under the script's time limit and one under an estimate."""
     site.ztune.write("job.pbs", '#PBS -l walltime=24:00:00,ncpus=2,mem=1gb\necho "value: $X"\n')
     site.study({"pbs": {"script": "job.pbs", "walltime": "auto"}}, name="batch", trials=2, seed=1)
 
 
 def run_locally(ztune: Ztune) -> None:
-    """A failure, a rerun, a retry, and a job that ends after ztune has been killed."""
+    """Runs local studies with a failure, a rerun, a retry, and a job that outlives ztune."""
     ztune.write("first.yaml", LOCAL.replace("warm_start", "#").replace("*-4)", "*-9)"))
     ztune.run("run", "first.yaml")
     ztune.run("resume", "--retry", "failed")

@@ -1,4 +1,4 @@
-"""Writes each fuzz target's first inputs, from the project's own examples and cases.
+"""Writes each fuzz target's seed corpus from the project's own examples and cases.
 
 Usage: seeds.py FOLDER
 """

@@ -1,10 +1,10 @@
-"""A trainer that resumes from its output folder, and checks that a study left that folder alone."""
+"""Provides a trainer that resumes from its output folder, and checks of output isolation."""
 
 from pathlib import Path
 from typing import Any
 
-# A shell function. It counts its runs in $1/model, and expects the folder to exist, as it does for
-# the base job.
+# This shell function counts its runs in $1/model. It expects the folder to exist, as the base job's
+# folder does.
 RESUMING = 'fit() { echo run >> "$1/model"; echo "value: $(wc -l < "$1/model")"; }'
 
 
@@ -16,7 +16,7 @@ def production(folder: Path) -> dict[str, bytes]:
 
 
 def content(folder: Path) -> dict[str, bytes]:
-    """Every entry below the folder, with a file's bytes."""
+    """Maps each path below the folder to its content, which is empty for a folder."""
     return {str(path.relative_to(folder)): path.read_bytes() if path.is_file() else b""
             for path in folder.rglob("*")}
 
@@ -25,8 +25,8 @@ def runs_of(trials: Any) -> list[Any]:
     return [run for trial in trials for run in trial["runs"]]
 
 
-def assert_each_started_anew(trials: Any, folder: Path, seen_as: str = "") -> None:
-    """Each run of `RESUMING` had a folder of its own. The jobs know `folder` as `seen_as`."""
+def assert_each_started_fresh(trials: Any, folder: Path, seen_as: str = "") -> None:
+    """Asserts that each run of `RESUMING` had a new folder. Jobs see `folder` as `seen_as`."""
     runs = runs_of(trials)
     assert len(runs) > 1 and [run["value"] for run in runs] == [1] * len(runs)
     for run in runs:

@@ -1,4 +1,4 @@
-"""A stand-in training program that can crash, and scripts that hide its crash."""
+"""Provides a fake training program that can crash, and scripts that hide its crash."""
 
 import os
 import random
@@ -10,7 +10,7 @@ from typing import Any
 from local_specs import local_spec, run_study
 from ztune_cli import Ztune
 
-# The values of the parameter x. The program prints its reading before it crashes.
+# These are the values of the parameter x. The program prints its reading before it crashes.
 HEALTHY, EXITS, KILLED = 30, 20, 10
 
 PROGRAM = f"""#!/bin/sh
@@ -27,7 +27,8 @@ case $X in
 esac
 """
 
-# Each takes a list of commands, at CMD, and gives another. NUM stands for a number of its own.
+# Each layer wraps a list of commands, which replaces CMD, or QUOTED as one shell word. NUM is
+# replaced by a number that is unique to the layer.
 POSIX_LAYERS = [
     "CMD\necho finished $?",
     "CMD; exit 0",
@@ -123,7 +124,7 @@ def log_of(ztune: Ztune, trial: Any) -> str:
 
 
 def output_without_ztune(ztune: Ztune, command: list[str], x: int) -> str:
-    """What the command prints when a user runs it."""
+    """Returns what the command prints when a user runs it directly."""
     for folder in ztune.folder.glob("attempt-*"):
         folder.rmdir()
     output = ztune.folder / "plain-output"
@@ -134,8 +135,8 @@ def output_without_ztune(ztune: Ztune, command: list[str], x: int) -> str:
     return output.read_text()
 
 
-def own_lines(log: str) -> list[str]:
-    """The lines of a log that neither ztune's additions nor the shell itself printed."""
+def program_lines(log: str) -> list[str]:
+    """Returns the lines of a log, without those that ztune's code or the shell printed."""
     # When bash reports a killed command, it also prints the command's here-document.
     return [line for line in log.splitlines()
             if line and not re.search(r"^~ztune~ |Killed|Terminated|Done  |^(input|END)$", line)]

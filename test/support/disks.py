@@ -1,4 +1,4 @@
-"""A disk that a test can fill."""
+"""Provides a small disk that a test can fill."""
 
 import subprocess
 from collections.abc import Iterator
@@ -21,6 +21,6 @@ def mounted_small_disk(folder: Path) -> Iterator[Path]:
 
 
 def fill(folder: Path) -> None:
-    """Takes all the room of a small disk with the file `ballast`."""
+    """Fills a small disk with the file `ballast`."""
     with pytest.raises(OSError):
         (folder / "ballast").write_bytes(bytes(1 << 20))

@@ -1,4 +1,4 @@
-"""A system clock that a test can set, through libfaketime."""
+"""Provides a system clock that a test can set, through libfaketime."""
 
 import os
 from pathlib import Path
@@ -7,7 +7,7 @@ import pytest
 
 
 def faked_clock(file: Path) -> dict[str, str]:
-    """The variables that make a program's clock follow the offset in `file`, such as `-1h`."""
+    """Returns variables that shift a program's clock by the offset in `file`, such as `-1h`."""
     libraries = sorted(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"))
     if not libraries:
         if os.environ.get("CI"):

@@ -1,4 +1,4 @@
-"""A study against the fake API server."""
+"""Provides a spec and a check for studies that run against the fake Kubernetes API server."""
 
 from fake_kubernetes import LOG, FakeKubernetes
 from local_specs import local_spec

@@ -1,4 +1,4 @@
-"""A local study that a test can catch in mid-trial."""
+"""Provides a local study that blocks in the middle of a trial until the test releases it."""
 
 import subprocess
 from typing import Any
@@ -13,7 +13,7 @@ echo "value: $X"; touch done.${{ trial.number }}"""
 
 
 def starts(ztune: Ztune) -> list[tuple[int, ...]]:
-    """The trial number and process of each job that has started."""
+    """Returns the trial number and process ID of each job that has started."""
     path = ztune.folder / "starts"
     lines = path.read_text().splitlines() if path.exists() else []
     return [tuple(map(int, line.split())) for line in lines]

@@ -1,4 +1,4 @@
-"""Gives a study's runs the nodes, times and bookings that a cluster would have."""
+"""Edits a study's runs to have the nodes, times and resource requests of a cluster."""
 
 import json
 import sqlite3
@@ -12,7 +12,10 @@ ORIGIN = 1767603600
 
 
 def set_run(ztune: Ztune, trial: int, attempt: int = 0, **columns: Any) -> None:
-    """Times are seconds from ORIGIN. A later attempt begins as a copy of the first."""
+    """Sets columns of a run in the database.
+
+    Times are in seconds from ORIGIN. A later attempt begins as a copy of the first.
+    """
     for name in {"submitted", "started", "finished"} & columns.keys():
         if columns[name] is not None:
             columns[name] = round((ORIGIN + columns[name]) * 1e6)

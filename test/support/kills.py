@@ -1,4 +1,4 @@
-"""Kills a study again and again."""
+"""Kills ztune repeatedly during a study."""
 
 import os
 import random
@@ -7,14 +7,14 @@ from subprocess import TimeoutExpired
 from ztune_cli import Ztune
 
 
-def wanted(usual: int) -> int:
-    return int(os.environ.get("ZTUNE_KILLS", usual))
+def kill_count(default: int) -> int:
+    return int(os.environ.get("ZTUNE_KILLS", default))
 
 
 def kill_often(ztune: Ztune, kills: int, longest: float) -> int:
-    """Runs spec.yaml, with a `kill -9` within `longest` seconds of each start, and then to its end.
+    """Runs spec.yaml, kills ztune within `longest` seconds of each start, and finishes the study.
 
-    Whenever the study finishes, it gets more trials. Returns how many it has had.
+    Whenever the study finishes, it gets more trials. Returns the final number of trials.
     """
     chance = random.Random(kills)
     trials, killed = 4, 0

@@ -1,4 +1,4 @@
-"""Small local specs for tests."""
+"""Builds and runs small local specs for tests."""
 
 from typing import Any
 
@@ -6,9 +6,9 @@ from ztune_cli import Ztune
 
 
 def local_spec(command: str | list[str], **keys: Any) -> dict[str, Any]:
-    """A study of `command`, which gets its parameter x as $X and prints 'value: N'.
+    """Returns a spec for `command`, which gets its parameter x as $X and prints 'value: N'.
 
-    It runs one job for each trial. `confirm=None` gives it ztune's own default instead.
+    The study runs one job for each trial. Pass `confirm=None` to get ztune's default instead.
     """
     return {
         "name": "s",
@@ -30,7 +30,7 @@ def run_study(ztune: Ztune, spec: dict[str, Any] | str | bytes, expect: int | No
 
 
 def refusal(ztune: Ztune, spec: dict[str, Any] | str) -> str:
-    """The message for a spec that must be refused before anything runs."""
+    """Asserts that the spec is refused before any job runs, and returns the error message."""
     ztune.write("spec.yaml", spec)
     done = ztune.run("run", "spec.yaml", expect=2)
     assert done.stdout == ""

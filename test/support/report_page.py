@@ -1,4 +1,4 @@
-"""A study's HTML report, open in headless Chromium."""
+"""Opens a study's HTML report in headless Chromium."""
 
 import json
 import re
@@ -17,7 +17,8 @@ def start_browser() -> Any:
     assert driver, "these tests need chromium and chromium-driver; see scripts/install-deps"
     chrome: Any = webdriver
     options = chrome.ChromeOptions()
-    # Chromium's sandbox does not start as root. It gets only these tests' pages, and no network.
+    # Chromium's sandbox does not start as root. The browser loads only these tests' pages, and has
+    # no network.
     for flag in ("--headless=new", "--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage",
                  "--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"):
         options.add_argument(flag)
@@ -26,7 +27,7 @@ def start_browser() -> Any:
 
 
 def points_of(path: str, commands: str) -> list[Point]:
-    """Where these absolute commands of an SVG path go to."""
+    """Returns the end points of the given absolute commands in an SVG path."""
     return [(float(x), float(y)) for x, y in re.findall(rf"[{commands}]([-\d.]+) ([-\d.]+)", path)]
 
 
@@ -44,7 +45,7 @@ class Page:
         self.browser.execute_script("dispatchEvent(new Event('resize'))")
 
     def each(self, selector: str, expression: str) -> list[Any]:
-        """The value of a JavaScript expression over `e`, for each element."""
+        """Evaluates a JavaScript expression for each matching element, which it calls `e`."""
         script = f"return [...document.querySelectorAll(arguments[0])].map(e => {expression})"
         return list(self.browser.execute_script(script, selector))
 
@@ -60,7 +61,7 @@ class Page:
     def point_at(self, selector: str, point: Point) -> None:
         """Moves the mouse to a pixel of the plot that the selector names."""
         self.each(selector, "e.scrollIntoView({block: 'center', behavior: 'instant'})")
-        # The page hides its tip on a scroll event, which comes with the next frame.
+        # The page hides its tooltip on a scroll event, which comes with the next frame.
         self.browser.execute_async_script(
             "requestAnimationFrame(() => requestAnimationFrame(arguments[0]))")
         box = self.each(selector, "e.getBoundingClientRect().toJSON()")[0]
@@ -68,7 +69,7 @@ class Page:
             "type": "mouseMoved", "x": box["left"] + point[0], "y": box["top"] + point[1]})
 
     def marks(self, selector: str, kind: str = "mark") -> list[Point]:
-        """From left to right."""
+        """Returns the positions of a plot's marks, from left to right."""
         paths = self.each(f"{selector} .marks .{kind}", "e.getAttribute('d')")
         return sorted(points_of("".join(paths), "M"))
 
@@ -77,11 +78,11 @@ class Page:
         return [points_of(path, "ML") for path in paths]
 
     def column(self, name: str) -> list[str]:
-        """The cells in one column of the table of trials."""
+        """Returns the cells in one column of the table of trials."""
         return self.texts(f"#trials td:nth-child({self.texts('#trials th').index(name) + 1})")
 
     def check(self) -> None:
-        """What holds for every report."""
+        """Asserts that the page rendered, fits a phone, logged no error and fetched nothing."""
         assert not self.texts("#plain")
         assert all(self.each("section", "!!e.querySelector(':scope > :not(h2)')"))
         drawn = "".join(self.each("svg", "e.outerHTML"))

@@ -1,4 +1,4 @@
-"""What a test does on a machine that cannot run it."""
+"""Skips or fails a test on a machine that cannot run it."""
 
 import os
 

@@ -1,4 +1,4 @@
-"""The order in which parallel workers take the tests."""
+"""Sets the order in which parallel workers take the tests."""
 
 from collections import Counter
 from pathlib import Path
@@ -22,14 +22,14 @@ def reorder(items: list[pytest.Item]) -> None:
     """
     sizes = Counter(item.path.parent for item in items)
     seen: Counter[Path] = Counter()
-    places: dict[pytest.Item, float] = {}
+    positions: dict[pytest.Item, float] = {}
     for item in items:
         folder = item.path.parent
         seen[folder] += 1
         early = item.get_closest_marker("slow") or item.get_closest_marker("xdist_group")
-        # The early ones are spread too, over the first third.
-        places[item] = seen[folder] / sizes[folder] / (3 if early else 1)
-    items.sort(key=places.__getitem__)
+        # The early tests are spread too, over the first third of the run.
+        positions[item] = seen[folder] / sizes[folder] / (3 if early else 1)
+    items.sort(key=positions.__getitem__)
 
 
 def _has_module_fixture(item: pytest.Item) -> bool:

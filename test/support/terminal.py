@@ -1,4 +1,4 @@
-"""A shell in a real terminal: a tmux server of the test's own."""
+"""Runs a shell in a real terminal, on a private tmux server."""
 
 import subprocess
 from collections.abc import Iterator
@@ -26,18 +26,18 @@ class Terminal:
         self.tmux("send-keys", key)
 
     def text(self, *options: str) -> str:
-        """What it shows and what has scrolled off, with folded lines joined."""
+        """Returns the screen and the scrollback, with wrapped lines joined."""
         rows = self.tmux("capture-pane", "-p", "-J", "-S", "-", *options).splitlines()
         return "\n".join(row.rstrip() for row in rows).rstrip()
 
     def shows(self, *parts: str) -> str:
-        """Waits until it has all of these, and gives its text."""
+        """Waits until the terminal shows all the parts, and returns its text."""
         try:
             return wait_for(lambda: text if all(map((text := self.text()).count, parts)) else "")
         except AssertionError:
             raise AssertionError(f"{parts} not in:\n{self.text()}") from None
 
-    def is_as_found(self) -> bool:
+    def has_default_modes(self) -> bool:
         return self.tmux("display", "-p", "#{cursor_flag} #{wrap_flag}") == "1 1\n"
 
 

@@ -44,7 +44,7 @@ class Ztune:
         return subprocess.Popen(
             [BINARY, *args], cwd=self.folder, env=self.env, text=True, stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE, stderr=subprocess.PIPE,
-            # ztune heeds a nohup, which the tests may be running under.
+            # ztune keeps SIGHUP ignored if it inherits that, and the tests may run under nohup.
             preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL))
 
     def run(self, *args: str, expect: int | None = 0) -> "subprocess.CompletedProcess[str]":
