@@ -17,7 +17,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 add_compile_options(-Wall -Wextra -Wpedantic -Wconversion -Wshadow)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
-  # These misfire inside std::string and std::optional (GCC bugs 105329 and 80635).
+  # These warnings are false positives inside std::string and std::optional (GCC bugs 105329 and
+  # 80635).
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
 endif()
 if(ZTUNE_WERROR)

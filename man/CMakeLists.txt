@@ -1,4 +1,5 @@
-# The pages are Markdown; with lowdown they also become build/man/<page> and <page>.gz.
+# The man pages are written in Markdown. If lowdown is installed, the build converts each one to
+# build/man/<page> and build/man/<page>.gz.
 find_program(LOWDOWN lowdown)
 if(NOT LOWDOWN)
   message(WARNING "lowdown was not found, so the man pages will not be built or installed")

@@ -1,9 +1,9 @@
-# What `cmake --install` and the .deb hold. No installed file names the prefix, so it can be chosen
-# at install time.
+# This file lists what `cmake --install` installs and what the .deb contains. No installed file
+# contains the install prefix, so the prefix can be chosen at install time.
 include(GNUInstallDirs)
 set(data ${CMAKE_INSTALL_DATADIR}/ztune)
 
-# Installs a file of examples/ with its path into the build folder replaced.
+# Installs a file from examples/, replacing build_path in its text with installed_path.
 function(install_example file build_path installed_path)
   set(source ${PROJECT_SOURCE_DIR}/examples/${file})
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
@@ -14,7 +14,7 @@ function(install_example file build_path installed_path)
   install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${file} DESTINATION ${data}/examples/${folder})
 endfunction()
 
-# Libraries from outside the system's folders are still found after the install.
+# This lets the installed binary find libraries that are outside the system's folders.
 set_target_properties(ztune PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS ztune)
 install(TARGETS quickstart-workload DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/ztune)
@@ -26,7 +26,8 @@ if(TARGET man)
     DESTINATION ${CMAKE_INSTALL_MANDIR}/man7)
 endif()
 
-# Not under doc/, which slim images leave out. What a run has left in these folders stays behind.
+# The specs and examples are not installed under doc/, because slim images omit that folder. Files
+# that a run has left in these source folders are not installed.
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/specs ${PROJECT_SOURCE_DIR}/examples DESTINATION ${data}
   REGEX "/(outputs|__pycache__|\\.[^/]*|[^/]*\\.(db|db[.-][^/]*|deb))$" EXCLUDE
   REGEX "/examples/(quickstart/spec\\.yaml|pytorch/README\\.md)$" EXCLUDE)
@@ -50,7 +51,8 @@ set(CPACK_SET_DESTDIR ON)
 set(CPACK_INSTALL_PREFIX /usr)
 set(CPACK_STRIP_FILES ON)
 set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_SOURCE_DIR}/permissions.cmake)
-# From this folder, so that the install_manifest.txt of a real install is not overwritten.
+# CPack installs from this folder, so that it does not overwrite the install_manifest.txt of a real
+# install.
 set(CPACK_INSTALL_CMAKE_PROJECTS ${CMAKE_CURRENT_BINARY_DIR} ztune ALL /)
 set(CPACK_VERBATIM_VARIABLES ON)
 set(CPACK_PACKAGE_CONTACT "The ztune authors" CACHE STRING "The .deb's maintainer")
@@ -65,7 +67,8 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_COMPRESSION_TYPE xz)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-# libcurl is loaded with dlopen, which dpkg-shlibdeps cannot see. Newer releases have the second name.
+# libcurl is loaded with dlopen, so dpkg-shlibdeps cannot detect it. Newer distribution releases
+# name the package libcurl4t64.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "libcurl4 (>= 7.77) | libcurl4t64")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS ca-certificates)
 include(CPack)

@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=ztune.schema.json
-# Tunes a DeepSpeed job's ZeRO settings for samples per second, from its first steps.
-# Put the lines of ds_config.json.in into a copy of your own config. It is written for 8 GPUs and a
-# train_batch_size of 256: change those, and the defaults to your job's values.
+# Tunes a DeepSpeed job's ZeRO settings for samples per second, measured over its first steps.
+# Merge the lines of ds_config.json.in into a copy of your own config. This spec assumes 8 GPUs and
+# a train_batch_size of 256. Change those numbers and the defaults to your job's values.
 # DeepSpeed 0.17.6 to 0.19.2 print no speed unless the script calls
 # deepspeed.utils.set_log_level_from_string("info").
 job:
@@ -14,7 +14,7 @@ parameters:
   overlap: {type: bool, default: false}
   bucket: {choices: [50000000, 200000000, 500000000, 1000000000], default: 500000000}
 
-# DeepSpeed works out gradient_accumulation_steps, so leave that out of the config.
+# DeepSpeed computes gradient_accumulation_steps, so leave that out of the config.
 constraints:
   - 256 % (micro_batch * 8) == 0
 

@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=ztune.schema.json
-# Tunes a Hugging Face Trainer job for samples per second, from 100 steps at a fixed batch.
+# Tunes a Hugging Face Trainer job for samples per second, over 100 steps at a fixed batch size.
 # The script must take TrainingArguments from its command line. Change the defaults to your job's
-# values, and each 32 to its per_device_train_batch_size times gradient_accumulation_steps.
+# values. Replace each 32 with your per_device_train_batch_size times gradient_accumulation_steps.
 job:
   kubernetes:
     name: my-training-job
@@ -33,7 +33,7 @@ patch:
 objective:
   regex: "'train_samples_per_second': '?{number}"   # transformers 5 quotes the number
   direction: maximize
-  stop_after: 1                    # before the script saves and evaluates the model
+  stop_after: 1                    # stops the job before it saves and evaluates the model
 
 trials: 20
 confirm: 3

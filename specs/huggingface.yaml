@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=ztune.schema.json
-# Tunes a Hugging Face Trainer job for the lowest evaluation loss, and stops hopeless trials.
+# Tunes a Hugging Face Trainer job for the lowest evaluation loss, and stops poor trials early.
 # The script must take TrainingArguments from its command line and have an evaluation set.
 # Change the defaults to your job's values.
 job:
@@ -20,7 +20,7 @@ patch:
       --warmup_steps: ${{ warmup_steps }}
       --lr_scheduler_type: ${{ schedule }}
       --eval_strategy: steps       # --evaluation_strategy before transformers 4.41
-      --eval_steps: 0.1            # ten readings, however long the run is
+      --eval_steps: 0.1            # ten evaluations, however long the run is
       --output_dir: /tmp/${{ trial.name }}
       --save_strategy: 'no'
       --load_best_model_at_end: false

@@ -25,5 +25,5 @@ metrics:
     min: 0.9                       # a trial below this is never the best
 
 trials: 20
-confirm: 3                         # reruns the leaders and the baseline, since timings are noisy
+confirm: 3                         # reruns the best trials and the baseline, as timings are noisy
 timeout: 15m

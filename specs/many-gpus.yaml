@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=ztune.schema.json
-# Searches for the best validation loss on many GPUs at once, and stops hopeless trials.
+# Searches for the best validation loss on many GPUs at once, and stops poor trials early.
 # Copy this file, edit it, and run: ztune run FILE
 job:
   kubernetes:
@@ -14,13 +14,13 @@ patch:
     set:
       --learning-rate: ${{ learning_rate }}
       --weight-decay: ${{ weight_decay }}
-      --output-dir: /tmp/${{ trial.name }}   # your option for checkpoints: a folder for each trial
+      --output-dir: /tmp/${{ trial.name }}   # your script's option for checkpoints
 
 objective:
   regex: 'val_loss[=: ]+{number}'  # printed after each epoch; the last one counts
   direction: minimize
 
 trials: 300
-parallel: 100                      # what a quota has no room for waits
+parallel: 100                      # trials that exceed the cluster's quota wait
 stop_early: asha
 budget: {gpu_hours: 500, patience: 150}

@@ -1,11 +1,11 @@
 # yaml-language-server: $schema=ztune.schema.json
 # Tunes Megatron-LM's parallel layout for the shortest iteration at a fixed global batch.
-# It is written for 16 GPUs, 32 layers, 8 query groups and a global batch of 256: change those
-# numbers wherever they stand, and the defaults to your job's values.
+# This spec assumes 16 GPUs, 32 layers, 8 query groups and a global batch of 256. Change those
+# numbers everywhere in this file, and change the defaults to your job's values.
 job:
   kubernetes:
     name: my-training-job
-    logs: last                     # the last rank prints the iteration; for an MPIJob, remove this
+    logs: last                     # the last rank prints the time; remove this line for an MPIJob
 
 parameters:
   tensor: {choices: [1, 2, 4, 8], default: 2}     # at most the GPUs of one node
@@ -14,13 +14,14 @@ parameters:
   micro_batch: {choices: [1, 2, 4, 8], default: 1}
   recompute: {choices: [null, selective, full], default: null}
 
-# With context parallelism, divide the 16 by its size.
+# With context parallelism, divide each 16 below by the context-parallel size.
 constraints:
   - 16 % (tensor * pipeline) == 0
-  - 8 % tensor == 0                # query groups; without them, attention heads
+  - 8 % tensor == 0                # 8 is the number of query groups, or else of attention heads
   - 32 % (pipeline * chunks) == 0
   - 256 % (micro_batch * 16 / (tensor * pipeline)) == 0
-  # Interleaving needs a pipeline, and micro-batches in multiples of its size.
+  # Interleaving needs more than one pipeline stage, and the number of micro-batches must be a
+  # multiple of the number of stages.
   - chunks == 1 or (pipeline > 1 and 256 % (micro_batch * 16 / tensor) == 0)
 
 patch:
@@ -32,14 +33,14 @@ patch:
       --sequence-parallel: ${{ tensor > 1 }}
       --pipeline-model-parallel-size: ${{ pipeline }}
       --num-layers-per-virtual-pipeline-stage: ${{ 32 // (pipeline * chunks) if chunks > 1 else null }}
-      # Always null. It names a parameter so that `ztune best` keeps the rule.
+      # This value is always null. It mentions a parameter so that `ztune best` keeps the rule.
       --num-virtual-stages-per-pipeline-rank: ${{ null if chunks > 0 else chunks }}
       --micro-batch-size: ${{ micro_batch }}
       --recompute-granularity: ${{ recompute }}
       --recompute-method: ${{ 'uniform' if recompute == 'full' else null }}
       --recompute-num-layers: ${{ 1 if recompute == 'full' else null }}
       --recompute-activations: ${{ recompute == 'selective' }}
-      # The whole batch from the first iteration on.
+      # Trials use the full batch size from the first iteration.
       --global-batch-size: 256
       --rampup-batch-size: null
       --step-batch-size-schedule: null

@@ -1,19 +1,20 @@
 # yaml-language-server: $schema=ztune.schema.json
 # Tunes NCCL's variables for the bus bandwidth of an MPIJob that runs nccl-tests' all_reduce_perf.
-# Give it as many nodes as you train on. Then try the winner on the training job: there, more CTAs
-# leave fewer for the model. null leaves a choice to NCCL.
+# Give the job as many nodes as you train on. Then try the best settings on the training job,
+# because each CTA (GPU thread block) that NCCL uses is one fewer for the model.
+# A value of null lets NCCL choose.
 job:
   kubernetes:
     name: nccl-tests
 
 parameters:
-  # These need NCCL 2.24; before that, write Ring and Tree.
+  # These values need NCCL 2.24. For earlier versions, write Ring and Tree.
   algorithm: {choices: [null, 'allreduce:ring', 'allreduce:tree'], default: null}
-  # Not LL128: where NCCL does not choose it, it can corrupt data.
+  # LL128 is left out, because it can corrupt data where NCCL would not choose it itself.
   protocol: {choices: [null, Simple], default: null}
   min_ctas: {choices: [null, 8, 16, 32], default: null}
   buffer_mib: {choices: [1, 2, 4, 8, 16], default: 4}
-  # These two matter only between nodes, the first only on InfiniBand or RoCE.
+  # The next two matter only between nodes, and queue_pairs only on InfiniBand or RoCE.
   queue_pairs: {choices: [1, 2, 4, 8], default: 1}
   cross_nic: {choices: [0, 1, 2], default: 2}
 
@@ -28,7 +29,7 @@ patch:
   command:
     program: all_reduce_perf
     set:
-      -b: 16M                      # from and to the sizes of your gradient buckets
+      -b: 16M                      # set -b and -e to your smallest and largest gradient bucket
       -e: 1G
       -f: 2
       -w: 10                       # warm-up iterations
@@ -36,7 +37,7 @@ patch:
       -c: 1                        # checks the results
 
 objective:
-  regex: '# Avg bus bandwidth +: {number}'   # GB/s, the mean over those sizes
+  regex: '# Avg bus bandwidth +: {number}'   # GB/s, the mean over the sizes from -b to -e
   direction: maximize
 
 metrics:

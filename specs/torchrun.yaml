@@ -1,13 +1,13 @@
 # yaml-language-server: $schema=ztune.schema.json
-# Tunes a torchrun job for images per second and GPU, from its first 220 steps.
-# The options and the log line are those of torchvision's references/classification/train.py:
-# change them to your script's, and the defaults to your job's values.
+# Tunes a torchrun job for images per second per GPU, measured over its first 220 steps.
+# The options and the log line come from torchvision's references/classification/train.py. Change
+# them to match your script, and change the defaults to your job's values.
 job:
   kubernetes:
     name: my-training-job
 
 parameters:
-  # For each GPU. A larger batch trains differently, so offer only sizes that you would use.
+  # This is the batch size per GPU. It affects training, so list only sizes that you would use.
   batch_size: {choices: [32, 64, 128, 256, 512], default: 32}
   workers: {choices: [2, 4, 8, 16, 32], default: 16}
   omp_threads: {choices: [1, 2, 4, 8], default: 1}
@@ -28,7 +28,7 @@ patch:
       --resume: null
 
 objective:
-  # Seconds for a step. The line's own img/s leaves out the wait for data.
+  # The regex reads the seconds per step, because the line's img/s omits the wait for data.
   regex: 'Epoch: \[\d+\] .* time: {number}\s+data: '
   value: batch_size / reading
   direction: maximize

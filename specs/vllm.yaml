@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=ztune.schema.json
 # Tunes a vLLM server for output tokens per second, within bounds on its latency.
-# Each trial starts a server and loads it with `vllm bench serve`. Change the model, the load and
-# the bounds to yours, and add your server's other options.
+# Each trial starts a server and sends it requests with `vllm bench serve`. Change the model, the
+# load and the latency bounds to your own, and add your server's other options.
 job:
   local:
     env:
@@ -22,7 +22,7 @@ job:
         --num-prompts 1000 --num-warmups 32 --max-concurrency 256
 
 parameters:
-  # null leaves the choice to vLLM.
+  # A value of null lets vLLM choose.
   sequences: {choices: [null, 32, 64, 128, 256], default: null}   # up to --max-concurrency
   batched_tokens: {choices: [null, 512, 1024, 2048, 4096, 8192, 16384], default: null}
   memory: {type: float, low: 0.8, high: 0.95, step: 0.05, default: 0.9}

@@ -1,5 +1,5 @@
-# Your own job's is what 'az ml job show --name NAME' prints. This one copies 64 MiB, and says how
-# long that took.
+# This example job copies 64 MiB and prints how long that took. To get this file for your own job,
+# run 'az ml job show --name NAME'.
 type: command
 name: copy
 command: dd if=/dev/zero of=/dev/null bs=${{inputs.block_size}} count=64M iflag=count_bytes

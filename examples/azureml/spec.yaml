@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=../../specs/ztune.schema.json
 #
-# Each trial rents a machine. Put in your workspace, and in job.yaml your environment and cluster.
-# After 'az login':
+# Each trial rents a machine. Enter your workspace below, and your environment and cluster in
+# job.yaml. Sign in with 'az login', then run:
 #
 #   ztune check spec.yaml && ztune run spec.yaml
 #   ztune best > tuned.json
@@ -10,7 +10,7 @@
 name: copy
 job:
   azureml:
-    file: job.yaml             # or a job that has run: name: calm_boot_1a2b3c
+    file: job.yaml             # or, to use an existing job, name: calm_boot_1a2b3c
     subscription: 00000000-0000-0000-0000-000000000000
     resource_group: my-group
     workspace: my-workspace

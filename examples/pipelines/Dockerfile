@@ -1,4 +1,5 @@
-# Build it in a folder that holds the .deb. The base must be the release that the .deb was made on.
+# Build this image in a folder that contains the .deb. The base image must be the same distribution
+# release that the .deb was built on.
 ARG BASE=debian:12-slim
 FROM $BASE
 COPY ztune_*.deb /tmp/

@@ -1,5 +1,5 @@
-# Copy to .github/workflows/tune.yml. It needs the variable ZTUNE_IMAGE, an image built from the
-# Dockerfile, and for a job on a cluster the secret KUBECONFIG, which holds a kubeconfig's text.
+# Copy this file to .github/workflows/tune.yml. Set the variable ZTUNE_IMAGE to an image built from
+# the Dockerfile. For a job on a cluster, also set the secret KUBECONFIG to a kubeconfig's text.
 name: Tune
 
 on:
@@ -11,7 +11,7 @@ on:
 permissions:
   contents: read
 
-# One run at a time, so that each starts from what the last one saved.
+# Only one run is allowed at a time, so that each starts from what the previous run saved.
 concurrency:
   group: ztune
   cancel-in-progress: false
@@ -49,6 +49,8 @@ jobs:
       - name: Check the spec
         run: ztune check "$SPEC"
 
+      # ztune exits with 0 or 1 when the study has ended, and 1 means that no trial succeeded.
+      # It exits with 2 when it rejects the spec. Any other status means a pause or a timeout.
       - name: Run the study
         run: |
           status=0
@@ -73,7 +75,7 @@ jobs:
             study.db*
             outputs
 
-      # Only a study that ended well is held to EXPECT. Any other fails with its own status.
+      # EXPECT applies only if the study succeeded. Otherwise the job exits with ztune's status.
       - name: Report
         run: |
           ztune report --format html -o report.html

@@ -1,25 +1,27 @@
-# Copy into .gitlab-ci.yml. It needs the variable ZTUNE_IMAGE, an image built from the Dockerfile,
-# and for a job on a cluster the variable KUBECONFIG, of the type File.
+# Copy this file into .gitlab-ci.yml. Set the variable ZTUNE_IMAGE to an image built from the
+# Dockerfile. For a job on a cluster, also set the variable KUBECONFIG, with the type File.
 tune:
   image: $ZTUNE_IMAGE
   rules:
     - if: $CI_PIPELINE_SOURCE == "web"
     - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
       changes: [spec.yaml]
-  # One run at a time, so that each starts from what the last one saved.
+  # Only one run is allowed at a time, so that each starts from what the previous run saved.
   resource_group: ztune
   interruptible: false
   timeout: 3h
   variables:
     SPEC: spec.yaml
     EXPECT: improvement > 0.05
-    TIME_LIMIT: 160m   # less than timeout, at which GitLab saves nothing
+    TIME_LIMIT: 160m   # less than timeout, because GitLab saves nothing after a timeout
   cache:
     key: ztune-$CI_COMMIT_REF_SLUG
     when: always
     paths: [study.db*, outputs/]
   script:
     - ztune check "$SPEC"
+    # ztune exits with 0 or 1 when the study has ended, and 1 means that no trial succeeded.
+    # It exits with 2 when it rejects the spec. Any other status means a pause or a timeout.
     - |
       status=0
       timeout "$TIME_LIMIT" ztune run "$SPEC" || status=$?
@@ -30,7 +32,7 @@ tune:
       esac
     - ztune report --format html -o report.html
     - ztune report --format markdown -o report.md --expect "$EXPECT" || true
-    # Only a study that ended well is held to EXPECT. Any other fails with its own status.
+    # EXPECT applies only if the study succeeded. Otherwise the job exits with ztune's status.
     - ztune report --format junit -o junit.xml --expect "$EXPECT" || [ "$status" != 0 ] || exit 3
     - exit "$status"
   after_script:

@@ -1,11 +1,11 @@
 # Runs a study from inside the cluster, in the namespace of the job that it tunes.
-# The spec is the ConfigMap ztune-study; see README.md.
+# The spec comes from the ConfigMap ztune-study; see README.md.
 apiVersion: v1
 kind: ServiceAccount
 metadata:
   name: ztune-study
 ---
-# What a study of a PyTorchJob needs. `ztune check` prints the rules for your own spec.
+# A study of a PyTorchJob needs these rules. `ztune check` prints the rules for your own spec.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
@@ -24,7 +24,7 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: ztune-study}
 subjects:
 - {kind: ServiceAccount, name: ztune-study}
 ---
-# Holds study.db and outputs/, so that a new pod goes on where the last one stopped.
+# This volume holds study.db and outputs/, so that a new pod continues where the last one stopped.
 apiVersion: v1
 kind: PersistentVolumeClaim
 metadata:
@@ -39,13 +39,13 @@ kind: Job
 metadata:
   name: ztune-study
 spec:
-  backoffLimit: 10   # for a pause (exit 4) or a kill
+  backoffLimit: 10   # retries after the study pauses (exit code 4) or is killed
   podFailurePolicy:
     rules:
-    - action: Ignore   # a drained or lost node uses up no retry
+    - action: Ignore   # a drained or lost node does not count as a retry
       onPodConditions:
       - {type: DisruptionTarget, status: "True"}
-    - action: FailJob   # no successful trial, or bad input: another pod would fare no better
+    - action: FailJob   # a retry cannot help if no trial succeeded or the input is bad
       onExitCodes: {containerName: ztune, operator: In, values: [1, 2]}
   template:
     spec:

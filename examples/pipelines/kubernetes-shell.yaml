@@ -1,4 +1,4 @@
-# A pod with the study's volume and account, for `kubectl exec`. It ends after an hour.
+# This pod has the study's volume and service account, for `kubectl exec`. It exits after an hour.
 apiVersion: v1
 kind: Pod
 metadata:

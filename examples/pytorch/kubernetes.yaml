@@ -1,4 +1,4 @@
-# Tunes the job of pytorchjob.yaml, once that is on the cluster, in the context's namespace.
+# Tunes the job in pytorchjob.yaml. First apply that file, in your kubectl context's namespace.
 name: spirals-cluster
 job:
   kubernetes:

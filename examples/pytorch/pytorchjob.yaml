@@ -1,4 +1,4 @@
-# train.py on three ranks, with no GPU. The script comes from a ConfigMap:
+# Runs train.py on three ranks, with no GPU. The script comes from a ConfigMap:
 #   kubectl create configmap spirals --from-file train.py
 apiVersion: kubeflow.org/v1
 kind: PyTorchJob

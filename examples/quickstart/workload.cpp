@@ -1,5 +1,5 @@
 // Multiplies two matrices tile by tile, checks the product and prints the time taken.
-// With no options it is the textbook loop: one tile, order ijk, one thread.
+// With no options, the program runs the textbook loop: one tile, order ijk, one thread.
 
 #include <algorithm>
 #include <charconv>

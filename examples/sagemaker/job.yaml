@@ -1,5 +1,6 @@
-# Your own job's is what 'aws sagemaker describe-training-job --training-job-name NAME' prints. This
-# one copies 64 MiB, and says how long that took; any image with GNU dd will do.
+# This example job copies 64 MiB and prints how long that took. Any image with GNU dd will do. To
+# get this file for your own job, run 'aws sagemaker describe-training-job --training-job-name
+# NAME'.
 TrainingJobName: copy
 RoleArn: arn:aws:iam::111122223333:role/my-training-role
 AlgorithmSpecification:

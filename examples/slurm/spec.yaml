@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../../specs/ztune.schema.json
 #
-# Copy this folder to a file system that the nodes share. There, on a login node:
+# Copy this folder to a file system that the nodes share. Then run this there, on a login node:
 #
 #   ztune check spec.yaml && ztune run spec.yaml
 #   ztune best > tuned.sbatch && sbatch tuned.sbatch
@@ -8,9 +8,9 @@ name: copy
 job:
   slurm:
     script: job.sbatch
-    walltime: auto             # minutes, and not the script's hour, once a trial is complete
+    walltime: auto             # once a trial completes, requests minutes, not the script's hour
     # ssh: login.example.org   # to run ztune on your own machine
-    # workdir: /scratch/me     # a shared folder there
+    # workdir: /scratch/me     # a shared folder on the cluster
 parameters:
   block_size: {type: int, low: 64, high: 1048576, log: true, default: 64}
 patch:

@@ -1,5 +1,5 @@
-# Your own job's is what 'gcloud ai custom-jobs describe ID' prints. This one copies 64 MiB, and
-# says how long that took.
+# This example job copies 64 MiB and prints how long that took. To get this file for your own job,
+# run 'gcloud ai custom-jobs describe ID'.
 displayName: copy
 jobSpec:
   workerPoolSpecs:

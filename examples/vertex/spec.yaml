@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../../specs/ztune.schema.json
 #
-# Each trial rents a machine. Put in your project, and after 'gcloud auth login':
+# Each trial rents a machine. Enter your project below. Sign in with 'gcloud auth login', then run:
 #
 #   ztune check spec.yaml && ztune run spec.yaml
 #   ztune best | jq .jobSpec > tuned.json
@@ -8,7 +8,7 @@
 name: copy
 job:
   vertex:
-    file: job.yaml             # or a job that has run, by its id: name: '1234567890123456789'
+    file: job.yaml             # or, to use an existing job's id, name: '1234567890123456789'
     project: my-project
     region: us-central1
 parameters:
