@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("sites", "node_study", "cloud_sites")
+pytest.register_assert_rewrite("backends", "node_study", "cloud_backends")
 
 import scheduling  # noqa: E402
 import testbed  # noqa: E402

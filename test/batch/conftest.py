@@ -6,11 +6,11 @@ from typing import Any
 
 import pytest
 
-from opening import opened
-from sites import Site
+from backend_setup import open_backend
+from backends import Backend
 
 
 @pytest.fixture
-def site(request: Any, tmp_path: Path) -> Iterator[Site]:
-    with opened(request.param, tmp_path) as one:
+def backend(request: Any, tmp_path: Path) -> Iterator[Backend]:
+    with open_backend(request.param, tmp_path) as one:
         yield one

@@ -1,4 +1,4 @@
-"""A real sshd on loopback, with keys, a config and a home folder of its own."""
+"""A real sshd on loopback, with a private set of keys, config and home folder."""
 
 import os
 import signal
@@ -25,7 +25,7 @@ SetEnv HOME={home}
 ForceCommand cd && exec sh -c "$SSH_ORIGINAL_COMMAND"
 """
 
-# Every name leads to this sshd.
+# Every host name resolves to this sshd.
 CLIENT = """HostName 127.0.0.1
 Port {port}
 HostKeyAlias {host}
@@ -38,7 +38,7 @@ StrictHostKeyChecking yes
 KexAlgorithms curve25519-sha256
 """
 
-# Like a real login node's, it is not silent, and the scheduler's commands are missing without it.
+# As on a real login node, the profile prints text and puts the scheduler's commands on PATH.
 PROFILE = """echo 'Welcome to the cluster'
 echo 'Your quota is nearly used up' >&2
 printf 'Loading modules...'
@@ -69,7 +69,7 @@ class LoginNode:
             (self.folder / "key.pub").read_text() if accepted else "")
 
     def start(self) -> None:
-        # sshd's empty chroot, which the system's service would make.
+        # sshd needs this empty chroot, which the system's service would normally create.
         Path("/run/sshd").mkdir(exist_ok=True)
         before = self._logged("Server listening")
         self._daemon = subprocess.Popen(

@@ -12,14 +12,14 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from batch_sites import PbsSite
-from opening import opened
+from backend_setup import open_backend
+from batch_backends import PbsBackend
 
 NODES = ("node1", "node2", "node3", "node4")
 SLOW = "node3"
 TRIALS = 40
 
-# A bowl in x, times the trial's noise, times its node's factor.
+# The value is a quadratic in x, multiplied by the trial's noise and its node's factor.
 BODY = """awk -v x="$X" -v row=$((${{ trial.number }} + 1)) \\
   'NR == row { print "Elapsed time:", (10 + ((x - 300) / 200) ^ 2) * $1, "seconds" }' \\
   "factors.$(cut -d. -f1 "$PBS_NODEFILE")"
@@ -28,26 +28,26 @@ BODY = """awk -v x="$X" -v row=$((${{ trial.number }} + 1)) \\
 
 def node_study(folder: Path, seed: int, slowdown: float = 1, noise: float = 0.03,
                sampler: str = "random") -> Any:
-    """Runs it in an empty folder, with `SLOW` taking `slowdown` times as long.
+    """Runs the study in an empty folder. Jobs on the node `SLOW` take `slowdown` times as long.
 
-    Returns the JSON report, with the text report as `text`. A node runs one job at a time and the
-    seed decides which, so with the random sampler nothing depends on this machine's speed.
+    Returns the JSON report, with the text report under `text`. Each node runs one job at a time and
+    the seed chooses the node, so with the random sampler nothing depends on this machine's speed.
     """
     chance = random.Random(seed)
     places = [chance.choice(NODES) for _ in range(TRIALS)]
     factors = [math.exp(chance.gauss(0, noise)) for _ in range(TRIALS)]
-    with opened("pbs-history", folder) as site:
-        assert isinstance(site, PbsSite)
-        site.pbs.jobs_per_node = 1
-        site.pbs.place = lambda job: places[int(job.name.split("-")[2])]
+    with open_backend("pbs-history", folder) as backend:
+        assert isinstance(backend, PbsBackend)
+        backend.pbs.jobs_per_node = 1
+        backend.pbs.place = lambda job: places[int(job.name.split("-")[2])]
         for node in NODES:
-            site.ztune.write(f"factors.{node}", "".join(
+            backend.ztune.write(f"factors.{node}", "".join(
                 f"{factor * (slowdown if node == SLOW else 1)}\n" for factor in factors))
-        site.study(BODY, trials=TRIALS, parallel=8, seed=seed, sampler=sampler, objective={
+        backend.study(BODY, trials=TRIALS, parallel=8, seed=seed, sampler=sampler, objective={
             "regex": "Elapsed time: {number} seconds", "direction": "minimize"})
-        report = site.ztune.report()
+        report = backend.ztune.report()
         assert [trial["runs"][0]["node"].split(".")[0] for trial in report["trials"]] == places
-        return {**report, "text": site.ztune.run("report").stdout}
+        return {**report, "text": backend.ztune.run("report").stdout}
 
 
 def _findings(seed: int, slowdown: float) -> list[str]:

@@ -27,15 +27,15 @@ class Slurm:
                               stdout=subprocess.PIPE, check=True).stdout
 
     def jobs(self, *options: str) -> list[dict[str, str]]:
-        """In the order of their submission."""
+        """Returns the jobs in the order in which they were submitted."""
         lines = self.run("squeue", "-h", "-S", "i", "-o", "%i|%j|%T|%r|%l", *options).splitlines()
         return [dict(zip(("id", "name", "state", "reason", "limit"), line.split("|")))
                 for line in lines]
 
 
 @cache
-def obstacle() -> str | None:
-    """Says why this machine cannot run Slurm, if it cannot."""
+def skip_reason() -> str | None:
+    """Returns the reason why this machine cannot run Slurm, or None if it can."""
     if not sys.platform.startswith("linux"):
         return "the test Slurm needs Linux"
     if os.geteuid() != 0:
@@ -55,9 +55,9 @@ def install() -> None:
 
 @contextmanager
 def running(min_job_age: int = 3600) -> Iterator[Slurm]:
-    """A cluster that fails to start leaves its folder behind, for the logs."""
+    """Runs a cluster during the block. If it fails to start, its folder is kept for the logs."""
     install()
-    # A short path, since it holds Unix sockets.
+    # The path must be short, since it holds Unix sockets.
     folder = Path(tempfile.mkdtemp(prefix="ztune-slurm-", dir="/var/tmp"))
     folder.chmod(0o755)
     slurm, started = Slurm(folder / "state"), False

@@ -1,19 +1,19 @@
-"""Each job is asked about, and stopped, on the Slurm cluster that it was sent to."""
+"""ztune polls and cancels each job on the Slurm cluster that it was submitted to."""
 
 import pytest
 
-from opening import on
-from sites import HELD, START, VALUE, grid
+from backend_setup import on
+from backends import HELD, START, VALUE, grid
 
 
-def stand_on_another_cluster(site, joined=True):
+def default_to_another_cluster(backend, joined=True):
     """Makes the commands reach an empty cluster, `a`. The real one, `testbed`, then needs `-M`.
 
     Real clusters are joined by an accounting database. Without one, `-M` fails.
     """
-    site.commands.intercept("scontrol", "echo 'ClusterName             = a'; exit")
+    backend.commands.intercept("scontrol", "echo 'ClusterName             = a'; exit")
     for command in ("squeue", "scancel"):
-        site.commands.intercept(command, f"""
+        backend.commands.intercept(command, f"""
             [[ " $* " == *" -M testbed "* ]] || exit 0
             {str(joined).lower()} || {{ echo "error: 'testbed' can't be reached now" >&2; exit 1; }}
             words=()
@@ -21,8 +21,8 @@ def stand_on_another_cluster(site, joined=True):
             set -- "${{words[@]}}" """)
 
 
-def send_to_testbed(site, then):
-    site.commands.intercept("sbatch", f"""
+def send_to_testbed(backend, then):
+    backend.commands.intercept("sbatch", f"""
         unset SBATCH_CLUSTERS
         id=$(grep -v -e --cluster "${{@: -1}}" | real "${{@:1:$#-1}}") || exit
         {then}""")
@@ -30,41 +30,42 @@ def send_to_testbed(site, then):
 
 @on("slurm")
 @pytest.mark.parametrize("directive, variable, answer", [
-    ("--nice=0", "", 'echo "$id;testbed"; exit'),  # as when a site's plugin chooses the cluster
+    ("--nice=0", "", 'echo "$id;testbed"; exit'),  # as when a Slurm plugin chooses the cluster
     ("--cluster=testbed", "", "echo Socket timed out >&2; exit 1"),
     ("--cluster=a", "testbed", "echo Socket timed out >&2; exit 1"),
 ], ids=["named by sbatch", "directive and lost answer", "variable and lost answer"])
-def test_a_job_on_another_cluster_is_followed_and_stopped_there(site, directive, variable, answer):
-    stand_on_another_cluster(site)
-    send_to_testbed(site, answer)
-    site.ztune.env["SBATCH_CLUSTERS"] = variable
-    site.set_busy(True)
-    site.write_spec(site.job(HELD, directive))
-    site.start()
-    site.until(lambda: sum("-O" in call.words for call in site.commands.calls("squeue")) > 1)
-    site.set_busy(False)
-    site.until((site.work / "held").exists)
-    site.kill()
-    del site.ztune.env["SBATCH_CLUSTERS"]
-    assert "Removed 1 job" in site.run("stop")
-    assert len(site.submitted()) == 1 and site.outcomes() == [["cancelled"]]
-    site.assert_clean()
+def test_a_job_on_another_cluster_is_followed_and_stopped_there(backend, directive, variable,
+                                                                answer):
+    default_to_another_cluster(backend)
+    send_to_testbed(backend, answer)
+    backend.ztune.env["SBATCH_CLUSTERS"] = variable
+    backend.set_busy(True)
+    backend.write_spec(backend.job(HELD, directive))
+    backend.start()
+    backend.until(lambda: sum("-O" in call.words for call in backend.commands.calls("squeue")) > 1)
+    backend.set_busy(False)
+    backend.until((backend.work / "held").exists)
+    backend.kill()
+    del backend.ztune.env["SBATCH_CLUSTERS"]
+    assert "Removed 1 job" in backend.run("stop")
+    assert len(backend.submitted()) == 1 and backend.outcomes() == [["cancelled"]]
+    backend.assert_clean()
 
 
 @on("slurm")
-def test_stop_on_the_login_host_of_an_unrelated_cluster_fails_and_says_why(site):
-    site.set_busy(True)
-    site.write_spec(START + VALUE, **grid(7))
-    site.start()
-    site.until(lambda: site.queue() and any(
-        "-O" in call.words for call in site.commands.calls("squeue")[1:]))
-    site.kill()
-    stand_on_another_cluster(site, joined=False)
-    errors = site.run("stop", expect=4)
+def test_stop_on_the_login_host_of_an_unrelated_cluster_fails_and_says_why(backend):
+    backend.set_busy(True)
+    backend.write_spec(START + VALUE, **grid(7))
+    backend.start()
+    backend.until(lambda: backend.queue() and any(
+        "-O" in call.words for call in backend.commands.calls("squeue")[1:]))
+    backend.kill()
+    default_to_another_cluster(backend, joined=False)
+    errors = backend.run("stop", expect=4)
     assert "sent to the cluster testbed" in errors and "Removed" not in errors
-    assert site.queue() == site.names()
+    assert backend.queue() == backend.names()
     for command in ("scontrol", "squeue", "scancel"):
-        site.commands.intercept(command, "")
-    site.ztune.env["SLURM_CLUSTERS"] = "elsewhere"
-    assert "Removed 1 job" in site.run("stop")
-    site.assert_clean(ran=[])
+        backend.commands.intercept(command, "")
+    backend.ztune.env["SLURM_CLUSTERS"] = "elsewhere"
+    assert "Removed 1 job" in backend.run("stop")
+    backend.assert_clean(ran=[])

@@ -1,8 +1,8 @@
-"""Nodes that distort a study's values."""
+"""Tests the warnings about nodes that distort a study's values."""
 
+from backend_setup import on
+from backends import VALUE
 from node_study import SLOW, node_study
-from opening import on
-from sites import VALUE
 
 
 def test_a_slow_node_is_named(tmp_path):
@@ -17,13 +17,13 @@ def test_equal_nodes_get_no_warning(tmp_path):
 
 
 @on("slurm", "pbs")
-def test_a_job_that_ran_while_ztune_was_dead_has_its_node(site):
-    site.set_busy(True)
-    site.write_spec(VALUE)
-    site.start()
-    site.until(site.queue)
-    site.kill()
-    site.set_busy(False)
-    site.until(lambda: site.queue() == [])
-    site.run()
-    assert site.trials()[0]["runs"][0]["node"].split(".")[0] == site.pick("testbed", "node1")
+def test_a_job_that_ran_while_ztune_was_dead_has_its_node(backend):
+    backend.set_busy(True)
+    backend.write_spec(VALUE)
+    backend.start()
+    backend.until(backend.queue)
+    backend.kill()
+    backend.set_busy(False)
+    backend.until(lambda: backend.queue() == [])
+    backend.run()
+    assert backend.trials()[0]["runs"][0]["node"].split(".")[0] == backend.pick("testbed", "node1")

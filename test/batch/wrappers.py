@@ -1,4 +1,4 @@
-"""A folder for PATH, whose commands note each call and can be made to misbehave."""
+"""A folder of wrapper commands for PATH, which record each call and can inject faults."""
 
 import shlex
 from collections.abc import Sequence
@@ -35,7 +35,8 @@ class Wrappers:
     def intercept(self, command: str, hook: str) -> None:
         """Runs some bash before the command.
 
-        In it, `real "$@"` is the command, `first` succeeds once, and `$here` is this folder.
+        In that code, `real "$@"` runs the command, `first` succeeds only once, and `$here` is the
+        folder of wrappers.
         """
         (self.folder / "hook").write_text(hook)
         (self.folder / "hook").rename(self.folder / f"{command}.hook")

@@ -15,7 +15,7 @@ SEEDS = 20
 
 
 def load() -> dict[str, dict[str, Result]]:
-    """By sampler, then by problem."""
+    """Returns the stored results, keyed by sampler and then by problem."""
     results: dict[str, dict[str, Result]] = {}
     for sampler, problem, regret, failed, repeated in json.loads(FILE.read_text()):
         results.setdefault(sampler, {})[problem] = Result(regret, failed, repeated)

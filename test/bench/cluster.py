@@ -28,7 +28,7 @@ done > said
 
 
 def running_counts(pods: list[Event]) -> Iterator[int]:
-    """How many pods ran, at first and after each event."""
+    """Returns the number of running pods at the start and after each event."""
     running: set[str] = set()
     yield 0
     for event in pods:
@@ -39,7 +39,7 @@ def running_counts(pods: list[Event]) -> Iterator[int]:
 
 
 def busy_share(trials: list[Json], gpus: int) -> float:
-    """The share of the GPUs' time, from the first submit to the last end, in which trials ran."""
+    """Returns the share of GPU time that trials used, from the first submit to the last end."""
     ran = [trial for trial in trials if trial["started"] and trial["finished"]]
     if not ran:
         return 0
@@ -54,7 +54,7 @@ def wide_study(cluster: Cluster, figures: Figures, options: argparse.Namespace, 
                                                     parallel=options.parallel) as run:
         figures.note("the study", run.seconds(), "s")
         figures.exactly("jobs left at the exit", len(cluster.names("jobs")), 0)
-        # A deleted job's pods are Kubernetes' to collect.
+        # Kubernetes, and not ztune, removes the pods of a deleted job.
         happens(lambda: not cluster.names("pods"), 60)
         figures.exactly("pods left within a minute", len(cluster.names("pods")), 0)
         figures.at_least("pods that ran at the same time", max(running_counts(pods)), gpus)
@@ -79,8 +79,8 @@ def quota(cluster: Cluster, figures: Figures, options: argparse.Namespace) -> No
     wide_study(cluster, figures, options, min(options.quota, options.parallel))
 
 
-def handovers(jobs: list[Event]) -> list[float]:
-    """The milliseconds from each job's end to the next one's creation."""
+def gaps_between_jobs(jobs: list[Event]) -> list[float]:
+    """Returns the milliseconds from each job's end to the creation of the next job."""
     created: dict[str, float] = {}
     ended: dict[str, float] = {}
     for event in jobs:
@@ -112,7 +112,7 @@ def serial(cluster: Cluster, figures: Figures, options: argparse.Namespace) -> N
         figures.note("a loop of kubectl create, wait, logs, delete", theirs, "s")
         figures.note("ztune", run.seconds(), "s")
         figures.at_most("ztune over the loop", run.seconds() / theirs, 1)
-    if gaps := handovers(jobs):
+    if gaps := gaps_between_jobs(jobs):
         figures.at_most("a job's end to the next creation, median", statistics.median(gaps), 100,
                         "ms")
         figures.note("the longest", max(gaps), "ms")

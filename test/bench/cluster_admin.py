@@ -1,4 +1,4 @@
-"""The test cluster as its admin sees it, while ztune runs there under the restricted account."""
+"""Admin access to the test cluster, on which ztune runs under the restricted account."""
 
 import json
 import os
@@ -62,7 +62,7 @@ class Cluster:
         self._audit_logs = state / "log"
         self._kubectl = [str(PROGRAMS / "kubectl"), f"--kubeconfig={state}/admin.kubeconfig",
                          f"--cache-dir={state}/cache", "--namespace=ztune"]
-        # What a user of the restricted account has.
+        # This is the environment of a user of the restricted account.
         self.environment = {"KUBECONFIG": f"{state}/token.kubeconfig",
                             "KUBECACHEDIR": f"{state}/cache",
                             "PATH": f"{PROGRAMS}:{os.environ['PATH']}"}
@@ -91,7 +91,7 @@ class Cluster:
 
     @contextmanager
     def watch(self, collection: str) -> Iterator[list[Event]]:
-        """A list that grows with each change from now on, stamped as it arrives."""
+        """Gives a list to which each later change is appended, with its time of arrival."""
         listing = json.loads(self.kubectl("get", "--raw", collection))
         events: list[Event] = []
         processes: list[subprocess.Popen[bytes]] = []
@@ -131,7 +131,7 @@ class Cluster:
             reader.join()
 
     def requests(self) -> list[Json]:
-        """One audit record for each request of the restricted account."""
+        """Returns one audit record for each request that the restricted account made."""
         records = [json.loads(line) for log in self._audit_logs.glob("audit*.log")
                    for line in log.read_bytes().split(b"\n")[:-1]]
         return list({record["auditID"]: record for record in records
@@ -140,7 +140,7 @@ class Cluster:
 
 @contextmanager
 def running_cluster() -> Iterator[Cluster]:
-    if obstacle := testbed.obstacle():
-        sys.exit(obstacle)
+    if skip_reason := testbed.skip_reason():
+        sys.exit(skip_reason)
     with testbed.running() as server:
         yield Cluster(server.state)

@@ -32,7 +32,7 @@ def normal(share: float) -> Noise:
 
 
 def heavy_tailed(share: float) -> Noise:
-    """The logarithm follows Student's t with 2 degrees of freedom, which has no variance."""
+    """The noise's logarithm follows Student's t with 2 degrees of freedom, so has no variance."""
     return lambda rng, job: float((1 + share) ** max(
         -30, min(30, rng.gauss(0, 1) / rng.expovariate(1) ** 0.5)))
 

@@ -42,7 +42,7 @@ def main() -> None:
     print("problem         at 100: ztune    Optuna  ratio    at 1,000: median   longest")
     for name in ("hartmann6", "noisy_loader", "kernel_tiles"):
         problem = PROBLEMS[name]
-        # In turns, so that both meet the same load on the machine.
+        # The two run alternately, so that both see the same load on the machine.
         pairs = [pair for seed in range(SEEDS) for pair in zip(
             ztune_seconds(problem, 100, seed), optuna_seconds(problem, 100, seed), strict=True)]
         ours, theirs = (1000 * statistics.median(column) for column in zip(*pairs))

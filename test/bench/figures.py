@@ -1,4 +1,4 @@
-"""What the benchmarks with targets share: a timed run of the binary, and the table of figures."""
+"""Helpers for benchmarks with targets: a timed run of the binary, and the table of results."""
 
 import argparse
 import json
@@ -26,7 +26,7 @@ VALUE = "value: ([0-9.]+)"
 
 
 class Figures:
-    """Prints each figure as it comes, with its target and their ratio."""
+    """Prints each measurement as it is made, with its target and the ratio of the two."""
 
     def __init__(self) -> None:
         self.missed = 0
@@ -78,19 +78,19 @@ class Run:
         return self._seconds.done()
 
     def check(self) -> None:
-        """Ends the benchmark if ztune has given up. A study whose trials all failed is a result."""
+        """Exits if ztune failed. A study whose trials all failed still counts as a result."""
         if self.ended() and self._process.returncode not in (0, 1):
             sys.exit(f"ztune exited with {self._process.returncode}:\n"
                      + (self.folder / "said").read_text()[-2000:])
 
     def seconds(self) -> float:
-        """Waits for the end."""
+        """Waits for ztune to exit, and returns how long it ran."""
         seconds = self._seconds.result()
         self.check()
         return seconds
 
     def megabytes(self) -> float:
-        """The peak of ztune, or of a process that it waited for if that was larger."""
+        """Returns the highest peak memory among ztune and the children that it waited for."""
         self._seconds.result()
         return int((self.folder / "peak").read_text().split()[-1]) * 1024 / MEGABYTE
 
@@ -104,7 +104,7 @@ class Run:
         return sum(trial["state"] == state for trial in self.trials())
 
     def value(self) -> float:
-        """The first trial's, or NaN."""
+        """Returns the first trial's value, or NaN."""
         value = self.trials()[0]["value"]
         return float("nan" if value is None else value)
 
@@ -112,7 +112,7 @@ class Run:
 @contextmanager
 def ztune_run(job: Json, environment: Mapping[str, str] | None = None, *, regex: str = VALUE,
               take: str = "last", binary: Path = ZTUNE, **keys: Any) -> Iterator[Run]:
-    """A random search over the variable X. Leaving early cancels its jobs."""
+    """Runs a random search over the variable X. Leaving the block early cancels its jobs."""
     with tempfile.TemporaryDirectory(prefix="ztune-bench-") as name, ThreadPoolExecutor() as pool:
         folder = Path(name)
         (folder / "bench.yaml").write_text(json.dumps({
@@ -149,7 +149,7 @@ def script_seconds(script: str, *arguments: str | Path, folder: Path | None = No
 
 
 def parse_options(parser: argparse.ArgumentParser, parts: Sequence[str]) -> argparse.Namespace:
-    """Adds the choice of `parts`, which is all of them if none is named."""
+    """Parses the options and a choice of `parts`. All parts run if none is named."""
     parser.formatter_class = argparse.ArgumentDefaultsHelpFormatter
     parser.add_argument("parts", nargs="*", default=parts, help="which to run")
     options = parser.parse_args()

@@ -1,4 +1,4 @@
-"""How often the report's importances name the two parameters of eight that matter."""
+"""Measures how often the report's importances name the two of eight parameters that matter."""
 
 import argparse
 import json
@@ -10,7 +10,7 @@ from typing import Any
 from problem import Problem, Space, Suite, one_of, real
 from studies import Driver, Trials, make_spec
 
-# A parameter counts as named from this share on.
+# A parameter counts as named if its importance is at least this share.
 NAMED = 0.05
 # The method's constants were chosen on lower seeds.
 FIRST_SEED = 100
@@ -47,13 +47,13 @@ def branin(a: float, b: float, **_: Any) -> float:
 
 @SUITE.add(EIGHT, 1, noise=0.02)
 def interaction(a: float, b: float, **_: Any) -> float:
-    """Neither has any effect on average."""
+    """The two parameters matter only together. Neither has any effect on average."""
     return 2 + (2 * a - 1) * (2 * b - 1)
 
 
 @SUITE.add(EIGHT, 1, noise=0.02)
 def cliff(a: float, b: float, **_: Any) -> float:
-    """It diverges where both are high."""
+    """The trial diverges where both parameters are high."""
     return 1e4 * (a + b) if a + b > 1.4 else bowl_of(a, b)
 
 
@@ -91,8 +91,8 @@ def trials_of(driver: Driver, problem: Problem, sampler: str, seed: int, count: 
     return driver.run(problem, seed, count)
 
 
-def weigh(driver: Driver, problem: Problem, trials: Trials) -> tuple[str, float]:
-    """Whether it names the two, only some of them, none or a wrong one; and its time."""
+def score_importances(driver: Driver, problem: Problem, trials: Trials) -> tuple[str, float]:
+    """Returns whether the report names both, some, none or a wrong parameter, and its time."""
     driver.send(points=[point for point, _ in trials], losses=[loss for _, loss in trials])
     assert driver.process.stdout
     answer = json.loads(driver.process.stdout.readline())
@@ -119,7 +119,7 @@ def main() -> None:
             for seed in range(FIRST_SEED, FIRST_SEED + options.seeds):
                 trials = trials_of(driver, problem, options.sampler, seed, max(options.trials))
                 for count in options.trials:
-                    verdict, seconds = weigh(driver, problem, trials[:count])
+                    verdict, seconds = score_importances(driver, problem, trials[:count])
                     verdicts[count, verdict] += 1
                     slowest[count] = max(slowest[count], seconds)
             cells = (f"{verdicts[n, 'right']} / {verdicts[n, 'wrong']}" for n in options.trials)

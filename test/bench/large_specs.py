@@ -30,7 +30,7 @@ def each(text: str, count: int) -> str:
 
 
 def fields(count: int) -> Spec:
-    """`check` ends with an error after its checks of the spec, since it has no credentials."""
+    """`check` validates this spec and then fails, because it has no credentials."""
     return local("", count, job={"vertex": {"file": "job.json", "project": "p", "region": "r-1"}},
                  patch={"fields": {f"/jobSpec/workerPoolSpecs/0/containerSpec/args/{i}":
                                    f"--p{i}=${{{{ p{i} }}}}" for i in range(count)}})

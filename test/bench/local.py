@@ -41,7 +41,7 @@ LOGS = {"few matches": quiet_line, "a match on every line": step_line,
 
 
 def write_log(path: Path, line: Callable[[int, float], str], megabytes: int) -> float:
-    """Repeats one stretch of about a megabyte, and returns the mean of its readings."""
+    """Repeats a block of about a megabyte, and returns the mean of its readings."""
     chance = random.Random(1)
     # Neighbours always differ, since a bar that repeats a value gives only one reading.
     text = "".join(line(step, chance.uniform(0.1, 1.5) + step % 2 * 1.5) for step in range(10_000))
@@ -84,7 +84,7 @@ def logs(figures: Figures, options: argparse.Namespace) -> None:
 
 
 def time_trials(count: int) -> tuple[float, float]:
-    """The study's seconds and megabytes."""
+    """Returns the study's run time in seconds and its peak memory in megabytes."""
     with ztune_run({"local": {"command": COMMAND}}, trials=count) as run:
         if run.count("complete") != count:
             sys.exit(f"only {run.count('complete')} of {count} trials completed")
@@ -96,7 +96,7 @@ def cost(figures: Figures, options: argparse.Namespace) -> None:
     count = str(options.trials)
     optuna = [options.optuna, Path(__file__).with_name("optuna_trials.py"), count, COMMAND, VALUE]
     with tempfile.TemporaryDirectory(prefix="ztune-bench-") as name:
-        # In turns, so that all meet the same load on the machine.
+        # The cases run alternately, so that all see the same load on the machine.
         turns = [(script_seconds(BARE_LOOP, count, COMMAND, folder=Path(name)),
                   time_trials(options.trials)[0], float(subprocess.check_output(optuna)))
                  for _ in range(options.turns)]
@@ -122,7 +122,7 @@ def growth(figures: Figures, options: argparse.Namespace) -> None:
 
 def delay(figures: Figures, options: argparse.Namespace) -> None:
     figures.heading("from a line's printing to its being in the saved log")
-    # Uneven pauses, so that the lines keep step with no timer.
+    # The pauses are uneven, so that the lines do not synchronise with any timer.
     chance = random.Random(1)
     script = "".join(f"date '+value: %s.%N'; sleep {chance.uniform(0.05, 0.4):.3f}\n"
                      for _ in range(options.lines))

@@ -36,7 +36,7 @@ def grid(**choices: list[Any]) -> Callable[[Function], Function]:
 
 
 def milliseconds(work: Callable[[], object], times: int = 2) -> float:
-    """The least processor time of a few runs."""
+    """Returns the lowest CPU time of a few runs."""
     def once() -> float:
         start = time.process_time()
         work()
@@ -46,7 +46,7 @@ def milliseconds(work: Callable[[], object], times: int = 2) -> float:
 
 @cache
 def text() -> bytes:
-    """Python's own sources."""
+    """Returns Python's source files as sample text."""
     files = sorted(Path(json.__file__).parents[1].glob("*.py"))
     return b"".join(path.read_bytes() for path in files)[:200_000]
 
@@ -142,7 +142,7 @@ def network(rate: float, decay: float, width: int, batch: int, solver: str, laye
 def measure(name: str) -> None:
     function, choices = GRIDS[name]
     points = list(itertools.product(*choices.values()))
-    # In random order, so that a machine's drift is noise and not a trend.
+    # The order is random, so that the machine's drift becomes noise and not a trend.
     values = {point: function(*point) for point in random.Random(0).sample(points, len(points))}
     rounded = [value and float(f"{value:.4g}") for value in map(values.get, points)]
     lines = ["{", f'"about": {json.dumps(function.__doc__)},', f'"choices": {json.dumps(choices)},',

@@ -1,4 +1,4 @@
-"""How often the report names a slow node or a crowded one, and how often it is wrong."""
+"""Measures how often the report finds a slow or crowded node, and how often it is wrong."""
 
 import argparse
 import heapq
@@ -39,8 +39,8 @@ def valley(rate: float, width: int, idle: float) -> float:
 
 
 @dataclass
-class Scene:
-    """A job goes to a random node that has room, and takes as long as its value says."""
+class Scenario:
+    """A simulated cluster. A job goes to a random free node, and its value is its run time."""
 
     name: str
     nodes: int = 4
@@ -55,31 +55,31 @@ class Scene:
     crowding: float = 0
     throughout: bool = False
     # The share of jobs that are three to ten times slower, for no reason.
-    flukes: float = 0
+    outliers: float = 0
     # The share by which all is slower at the end, as the jobs move from node to node in turn.
     drift: float = 0
     timed: bool = True
 
 
-SCENES = [
-    Scene("one of 4 nodes is 30% slower", slow=0.3),
-    Scene("the same, with 10% noise", slow=0.3, noise=0.1),
-    Scene("the same, with outliers", slow=0.3, flukes=0.08),
-    Scene("one of 4 nodes is 10% slower", slow=0.1),
-    Scene("one of 2 nodes is 30% slower", nodes=2, room=2, slow=0.3),
-    Scene("two of 4 nodes are 30% slower", slow=0.3, slow_nodes=2),
-    Scene("each neighbour costs 30% while it is there", room=4, crowding=0.3, throughout=True),
-    Scene("each neighbour at a job's start costs 30%", room=4, crowding=0.3),
-    Scene("4 like nodes"),
-    Scene("the same, with no noise", noise=0),
-    Scene("the same, with outliers", flukes=0.08),
-    Scene("the same, shared", room=4),
-    Scene("the same, used in turn while values drift by 30%", parallel=1, drift=0.3),
-    Scene("20 like nodes", nodes=20, parallel=8),
-    Scene("one node, 4 at once", nodes=1, room=4),
-    Scene("the same, with values unrelated to time", nodes=1, room=4, timed=False),
-    Scene("the same, with no noise", nodes=1, room=4, timed=False, noise=0),
-    Scene("one node, one at a time", nodes=1, parallel=1),
+SCENARIOS = [
+    Scenario("one of 4 nodes is 30% slower", slow=0.3),
+    Scenario("the same, with 10% noise", slow=0.3, noise=0.1),
+    Scenario("the same, with outliers", slow=0.3, outliers=0.08),
+    Scenario("one of 4 nodes is 10% slower", slow=0.1),
+    Scenario("one of 2 nodes is 30% slower", nodes=2, room=2, slow=0.3),
+    Scenario("two of 4 nodes are 30% slower", slow=0.3, slow_nodes=2),
+    Scenario("each neighbour costs 30% while it is there", room=4, crowding=0.3, throughout=True),
+    Scenario("each neighbour at a job's start costs 30%", room=4, crowding=0.3),
+    Scenario("4 like nodes"),
+    Scenario("the same, with no noise", noise=0),
+    Scenario("the same, with outliers", outliers=0.08),
+    Scenario("the same, shared", room=4),
+    Scenario("the same, used in turn while values drift by 30%", parallel=1, drift=0.3),
+    Scenario("20 like nodes", nodes=20, parallel=8),
+    Scenario("one node, 4 at once", nodes=1, room=4),
+    Scenario("the same, with values unrelated to time", nodes=1, room=4, timed=False),
+    Scenario("the same, with no noise", nodes=1, room=4, timed=False, noise=0),
+    Scenario("one node, one at a time", nodes=1, parallel=1),
 ]
 
 
@@ -87,7 +87,7 @@ def worsened(loss: float | None, factor: float) -> float | None:
     return loss and (loss * factor if loss > 0 else loss / factor)
 
 
-def simulate(driver: Driver, scene: Scene, problem: Problem, sampler: str, seed: int,
+def simulate(driver: Driver, scenario: Scenario, problem: Problem, sampler: str, seed: int,
              count: int) -> list[dict[str, Any]]:
     driver.send(spec=make_spec(problem, sampler, seed))
     rng = random.Random(seed)
@@ -95,7 +95,7 @@ def simulate(driver: Driver, scene: Scene, problem: Problem, sampler: str, seed:
     running: list[tuple[float, int, int]] = []
     now = 0.0
     while len(stays) < count:
-        if len(running) == scene.parallel:
+        if len(running) == scenario.parallel:
             end, number, _ = heapq.heappop(running)
             now = max(now, end)
             driver.send(trial=number, loss=stays[number]["loss"])
@@ -104,34 +104,36 @@ def simulate(driver: Driver, scene: Scene, problem: Problem, sampler: str, seed:
         now += rng.expovariate(20)
         taken = [node for _, _, node in running]
         progress = len(stays) / count
-        node = int(progress * scene.nodes) if scene.drift else rng.choice(
-            [one for one in range(scene.nodes) if taken.count(one) < scene.room])
-        factor = (math.exp(rng.gauss(0, scene.noise)) * (1 + scene.drift * progress)
-                  * (1 + scene.slow * (node < scene.slow_nodes))
-                  * (1 + scene.crowding * taken.count(node) * (not scene.throughout))
-                  * (rng.uniform(3, 10) if rng.random() < scene.flukes else 1))
+        node = int(progress * scenario.nodes) if scenario.drift else rng.choice(
+            [one for one in range(scenario.nodes) if taken.count(one) < scenario.room])
+        factor = (math.exp(rng.gauss(0, scenario.noise)) * (1 + scenario.drift * progress)
+                  * (1 + scenario.slow * (node < scenario.slow_nodes))
+                  * (1 + scenario.crowding * taken.count(node) * (not scenario.throughout))
+                  * (rng.uniform(3, 10) if rng.random() < scenario.outliers else 1))
         loss = worsened(problem.function(**point), factor)
-        seconds = (min(max(abs(loss / problem.random_median), 0.1), 10) if loss and scene.timed
+        seconds = (min(max(abs(loss / problem.random_median), 0.1), 10) if loss and scenario.timed
                    else rng.uniform(0.2, 2))
         heapq.heappush(running, (now + seconds, len(stays), node))
         stays.append({"point": point, "loss": loss, "node": str(node), "from": now,
                       "to": now + seconds})
-    for one in stays if scene.throughout else []:
+    for one in stays if scenario.throughout else []:
         shared = sum(max(0, min(one["to"], other["to"]) - max(one["from"], other["from"]))
                      for other in stays if other is not one and other["node"] == one["node"])
-        one["loss"] = worsened(one["loss"], 1 + scene.crowding * shared / (one["to"] - one["from"]))
+        one["loss"] = worsened(one["loss"],
+                               1 + scenario.crowding * shared / (one["to"] - one["from"]))
     return stays
 
 
-def judge(driver: Driver, scene: Scene, stays: list[dict[str, Any]]) -> tuple[bool, bool, float]:
-    """Whether it names all that was planted, whether it names anything else, and its time."""
+def judge(driver: Driver, scenario: Scenario, stays: list[dict[str, Any]]) -> tuple[bool, bool,
+                                                                                    float]:
+    """Returns whether all injected effects were found, whether any other was, and the time."""
     driver.send(stays=stays)
     assert driver.process.stdout
     answer = json.loads(driver.process.stdout.readline())
     named = {"overlap" if one["overlap"] else (one["node"], one["change"] > 0)
              for one in answer["effects"]}
-    planted: set[Any] = {(str(node), True) for node in range(scene.slow_nodes) if scene.slow}
-    planted |= {"overlap"} if scene.crowding else set()
+    planted: set[Any] = {(str(node), True) for node in range(scenario.slow_nodes) if scenario.slow}
+    planted |= {"overlap"} if scenario.crowding else set()
     return planted <= named, bool(named - planted), answer["seconds"]
 
 
@@ -146,16 +148,18 @@ def main() -> None:
     print("| cluster | 2 or 3 parameters | the 23 problems |\n| --- | --- | --- |")
     times: list[float] = []
     with Driver() as driver:
-        for scene in SCENES:
+        for scenario in SCENARIOS:
             cells = []
             for problems in (SMALL, HARD):
                 hits, wrong, seconds = zip(*(
-                    judge(driver, scene, simulate(driver, scene, problems[seed % len(problems)],
-                                                  options.sampler, seed, options.trials))
+                    judge(driver, scenario,
+                          simulate(driver, scenario, problems[seed % len(problems)],
+                                   options.sampler, seed, options.trials))
                     for seed in range(options.first_seed, options.first_seed + options.studies)))
-                cells.append(f"{sum(hits) if scene.slow or scene.crowding else '-'} / {sum(wrong)}")
+                cells.append(
+                    f"{sum(hits) if scenario.slow or scenario.crowding else '-'} / {sum(wrong)}")
                 times += seconds
-            print(f"| {scene.name} |", " | ".join(cells), "|", flush=True)
+            print(f"| {scenario.name} |", " | ".join(cells), "|", flush=True)
     print(f"A median of {statistics.median(times) * 1000:.0f} ms, and at most "
           f"{max(times) * 1000:.0f} ms")
 

@@ -1,4 +1,4 @@
-"""A minimisation problem for comparing samplers, and the words to describe its space."""
+"""A minimisation problem for comparing samplers, and helpers that describe its search space."""
 
 import math
 import random
@@ -34,7 +34,7 @@ def is_present(parameter: Parameter, point: Point) -> bool:
 
 
 def values_of(parameter: Parameter) -> Sequence[Any] | None:
-    """Every value of a discrete parameter."""
+    """Returns every value of a discrete parameter."""
     if parameter["type"] == "int":
         return range(parameter["low"], parameter["high"] + 1, parameter["step"])
     return parameter.get("choices")
@@ -42,7 +42,7 @@ def values_of(parameter: Parameter) -> Sequence[Any] | None:
 
 @dataclass
 class Problem:
-    """`function` gives None for a trial that fails. `noise` is a share of the value."""
+    """A test problem. `function` returns None for a failure. `noise` is relative to the value."""
 
     name: str
     space: Space
@@ -67,7 +67,7 @@ class Problem:
 
     @cached_property
     def random_median(self) -> float:
-        """The median value of the random points that succeed."""
+        """Returns the median value of the random points that succeed."""
         if self.stated_median is not None:
             return self.stated_median
         rng = random.Random(0)
@@ -75,14 +75,14 @@ class Problem:
         return statistics.median(value for value in values if value is not None)
 
     def evaluate(self, point: Point, seed: int, trial: int) -> float | None:
-        """What a tuner sees."""
+        """Returns the value with noise, as a tuner would observe it."""
         value = self.function(**point)
         if value is None or not self.noise:
             return value
         return value * math.exp(random.Random(f"{self.name}/{seed}/{trial}").gauss(0, self.noise))
 
     def regret(self, point: Point | None) -> float:
-        """The noise-free value, scaled so that the optimum is 0 and the random median is 1."""
+        """Returns the noise-free value, scaled so that the optimum is 0 and the random median 1."""
         value = None if point is None else self.function(**point)
         if value is None:
             return NO_RESULT_REGRET

@@ -14,7 +14,7 @@ MOST_SLOWDOWN = 1.1
 
 def compare(figures: Figures, options: argparse.Namespace, command: str | list[str],
             **keys: Any) -> None:
-    """The builds take turns, so that both meet the same load on the machine."""
+    """Runs the two builds alternately, so that both see the same load on the machine."""
     seconds: dict[Path, list[float]] = {options.other: [], ZTUNE: []}
     for _ in range(options.turns):
         for binary, times in seconds.items():

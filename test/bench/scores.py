@@ -1,4 +1,4 @@
-"""Runs a sampler over problems and seeds, and sums up how it did."""
+"""Runs a sampler over problems and seeds, and summarises the results."""
 
 import statistics
 from collections.abc import Callable, Iterable, Sequence
@@ -33,7 +33,7 @@ def one_study(runner: Runner, name: str, sampler: str, seed: int, budgets: Seque
     trials = runner(problem, sampler, seed, max(budgets), parallel)
 
     def regret(count: int) -> float:
-        """That of the point which looked best."""
+        """Returns the regret of the point with the best observed value."""
         seen = [(value, k) for k, (_, value) in enumerate(trials[:count]) if value is not None]
         return problem.regret(trials[min(seen)[1]][0] if seen else None)
 
@@ -57,7 +57,7 @@ def measure(runner: Runner, problem: Problem, sampler: str, seeds: int,
 
 
 def score(results: Iterable[Result]) -> Result:
-    """Over several problems."""
+    """Returns one score for the results of several problems."""
     return combined(results, statistics.geometric_mean)
 
 

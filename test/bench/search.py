@@ -1,4 +1,4 @@
-"""Scores a sampler of ztune's beside Optuna's."""
+"""Compares one of ztune's samplers with Optuna's."""
 
 import argparse
 from pathlib import Path

@@ -12,7 +12,7 @@ from stopping_curves import FAMILIES, Family
 from stopping_studies import Outcome, Plan, Study, run_in_binary, run_in_driver
 from stopping_timed import OBJECTIVES, TIMED, job_of
 
-# A little longer than ztune takes to look at a local log again.
+# This is a little longer than ztune's polling interval for a local log.
 STEP_SECONDS = 0.07
 # Below this, noise decides which trial looks best.
 REGRET_FLOOR = 1e-3
@@ -29,15 +29,18 @@ class Bench:
 
 
 def regret(problem: Problem, trials: Sequence[Outcome]) -> float:
-    """That of the complete trial which looked best."""
+    """Returns the regret of the complete trial with the best observed value."""
     seen = [(one.value, k) for k, one in enumerate(trials) if one.value is not None]
     return max(REGRET_FLOOR, problem.regret(trials[min(seen)[1]].point if seen else None))
 
 
 def curve_studies(bench: Bench, family: Family, sampler: str, rules: Sequence[str],
                   seed: int) -> list[tuple[float, float, float]]:
-    """For each rule: the share of the steps run, its regret, and that of no stopping after at
-    least as many steps."""
+    """Runs a study with each stopping rule.
+
+    For each rule, returns the share of the steps that ran, the regret, and the regret of a study
+    without stopping after at least as many steps.
+    """
     def study(rule: str, trials: int, pause: float) -> list[Outcome]:
         return bench.run(Study(
             family.problem, lambda point, k: Plan([*family.readings(point, seed, k)], pause),
@@ -58,7 +61,7 @@ def curve_row(label: str, results: Sequence[tuple[float, float, float]]) -> str:
 
 
 def wrongly_stopped(trials: Sequence[Outcome], values: Sequence[float | None]) -> int:
-    """The pruned trials whose value would have been the best so far."""
+    """Counts the pruned trials whose final value would have been the best so far."""
     count, best = 0, math.inf
     for one, value in zip(trials, values):
         count += one.pruned and value is not None and value < best
@@ -68,8 +71,11 @@ def wrongly_stopped(trials: Sequence[Outcome], values: Sequence[float | None]) -
 
 @dataclass
 class Timed:
-    """`seconds` is what ran, `whole` what the same trials would have, and `plain` what a study
-    with no stopping did."""
+    """The results of one study of timed jobs.
+
+    `seconds` covers the trials as they ran, `whole` the same trials if none had been stopped, and
+    `plain` a study without stopping.
+    """
 
     seconds: float
     whole: float

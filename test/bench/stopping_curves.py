@@ -1,4 +1,4 @@
-"""Models of training runs whose learning curves cross: a fast starter need not end well."""
+"""Models of training runs whose learning curves cross, so a fast start may end badly."""
 
 import math
 import random
@@ -14,7 +14,7 @@ Shape = Callable[..., float]
 
 @dataclass
 class Family:
-    """`noise` is a share of each reading; `digits` is how many decimals the job prints."""
+    """A family of curves. `noise` is relative, and `digits` is the number of printed decimals."""
 
     name: str
     space: Space
@@ -29,7 +29,7 @@ class Family:
 
     @cached_property
     def problem(self) -> Problem:
-        """The noise-free final loss. Its optimum is found by a long random descent."""
+        """Returns the problem of the noise-free final loss. Random descent finds its optimum."""
         problem = Problem(self.name, self.space, self.final, math.inf)
         rng = random.Random(0)
         best: Point = {}
@@ -45,7 +45,7 @@ class Family:
         return problem
 
     def readings(self, point: Point, seed: int, trial: int) -> list[float]:
-        """Half of the noise's variance carries over from one step to the next."""
+        """Returns noisy readings. Half of the noise's variance carries over to the next step."""
         rng = random.Random(f"{self.name}/{seed}/{trial}")
         drift, readings = rng.gauss(0, self.noise), []
         for step in range(1, self.length + 1):
@@ -55,7 +55,7 @@ class Family:
         return readings
 
     def crossing(self) -> float:
-        """Among the better half of random points, the share of pairs that swap after step 1."""
+        """Returns the share of pairs that swap rank after step 1, in the better half of points."""
         rng = random.Random(0)
         points = [self.problem.draw(rng) for _ in range(400)]
         ends = sorted((loss, self.shape(1 / self.length, **point)) for point in points
@@ -76,7 +76,7 @@ def family(space: Space, length: int, noise: float, digits: int = 6) -> Callable
 
 
 def off(value: float, best: float) -> float:
-    """The squared distance in decades."""
+    """Returns the squared distance on a log10 scale."""
     return math.log10(value / best)**2
 
 
@@ -136,7 +136,7 @@ def fine_tuning(t: float, lr: float, warmup: float, frozen: int) -> float:
 
 @family({"x": real(0, 1), "y": real(0, 1), "z": real(0, 1)}, length=30, noise=0.02)
 def hare_and_tortoise(t: float, x: float, y: float, z: float) -> float:
-    """The speed of the start rises with x, far past the best end."""
+    """The early speed keeps rising with x, well past the x with the best final loss."""
     end = 0.2 + (x - 0.35)**2 + (y - 0.7)**2 + 0.5 * (z - 0.25)**2
     return end + (1.5 - end) * math.exp(-t * (4 + 12 * x))
 
@@ -144,7 +144,7 @@ def hare_and_tortoise(t: float, x: float, y: float, z: float) -> float:
 @family({"lr": real(1e-5, 1, log=True), "dropout": real(0, 0.8), "momentum": real(0, 1),
          "width": one_of(32, 64, 128, 256)}, length=27, noise=0.02)
 def gentle(t: float, lr: float, dropout: float, momentum: float, width: int) -> float:
-    """The start says much about the end, though not all."""
+    """The early loss predicts the final loss well, but not perfectly."""
     end = (0.2 + 0.1 * off(lr, 3e-2) + 1.5 * (dropout - 0.15)**2 + (momentum - 0.85)**2 +
            6 / width)
     return float(end + 0.8 * math.exp(-t * 7 * (lr / 1e-2)**0.12 * (100 / width)**0.2))
@@ -168,6 +168,6 @@ def power_law(t: float, a: float, b: float, c: float, d: float, e: float, f: flo
 @family({"lr": real(1e-4, 1, log=True), "weight_decay": real(1e-6, 1e-1, log=True)},
         length=20, noise=0.03)
 def two_knobs(t: float, lr: float, weight_decay: float) -> float:
-    """Loud noise, and a space so small that most trials are soon near the best."""
+    """The noise is high, and the space is so small that most trials are soon near the best."""
     end = 0.25 + 0.15 * off(lr, 4e-3) + 0.04 * off(weight_decay, 2e-3)
     return float(end + 2 * math.exp(-t * 8 * (lr / 4e-3)**0.3))

@@ -31,7 +31,7 @@ done < "plan.$1"
 
 @dataclass
 class Plan:
-    """A job prints each reading after `pause` seconds; at None it fails."""
+    """The readings that a job prints, each after `pause` seconds. None makes the job fail."""
 
     readings: list[float | None]
     pause: float
@@ -70,7 +70,7 @@ def finite(reading: float | None) -> float | None:
 
 
 def advance(driver: Driver, number: int, trial: Outcome, count: int, allowed: float | None) -> bool:
-    """Runs up to `count` more steps, and says whether the trial has ended."""
+    """Runs up to `count` more steps, and returns whether the trial has ended."""
     readings = trial.plan.readings[trial.steps:trial.steps + count]
     driver.send(trial=number, readings=[finite(reading) for reading in readings])
     assert driver.process.stdout
@@ -88,7 +88,7 @@ def advance(driver: Driver, number: int, trial: Outcome, count: int, allowed: fl
 
 
 def run_in_driver(study: Study) -> list[Outcome]:
-    """Trials that run together take their steps in turns."""
+    """Runs the study in the driver, interleaving the steps of parallel trials."""
     trials: list[Outcome] = []
     allowances: dict[int, float | None] = {}
     with Driver() as driver:
@@ -106,7 +106,7 @@ def run_in_driver(study: Study) -> list[Outcome]:
 
 
 def serve(folder: Path, questions: TextIO, study: Study) -> None:
-    """Answers trials until a blank line comes."""
+    """Answers the trials' requests until it reads a blank line."""
     while words := questions.readline().split():
         plan = study.plan(parse_point(study.problem, words[1:]), int(words[0]))
         (folder / "plan").write_text(
@@ -115,7 +115,7 @@ def serve(folder: Path, questions: TextIO, study: Study) -> None:
 
 
 def outcome_of(folder: Path, study: Study, trial: dict[str, Any]) -> Outcome:
-    """From a trial of the report. Its steps are those that the job itself counted."""
+    """Converts a trial of the report, using the step count that the job itself recorded."""
     printed = folder / f"printed.{trial['number']}"
     started, finished = (datetime.fromisoformat(trial[key]) for key in ("started", "finished"))
     return Outcome(trial["params"], study.plan(trial["params"], trial["number"]), trial["value"],

@@ -8,7 +8,7 @@ from typing import Any
 from problem import Point, Problem
 from scores import PROBLEMS
 
-# Those whose values are times.
+# The problems whose values are times.
 TIMED = [PROBLEMS[name] for name in ("kernel_tiles", "noisy_loader", "matmul", "sqlite", "deflate")]
 NOISE = 0.03
 
@@ -17,16 +17,16 @@ OBJECTIVES: dict[str, dict[str, Any]] = {
     "duration": {"source": "duration", "direction": "minimize"},
     # The job prints milliseconds, which leave out only its start.
     "printed": PRINTED,
-    # They leave out a set-up, which takes longer the faster the rest is.
+    # The printed time leaves out a set-up, which takes longer the faster the rest is.
     "part": PRINTED,
-    # What it prints has no bearing on how long it runs.
+    # The printed value is unrelated to the job's run time.
     "unrelated": PRINTED,
 }
 
 
 @dataclass
 class Job:
-    """How long it runs if left alone, and its value then; None if it fails."""
+    """A job's run time and value if it is not stopped. The value is None if the job fails."""
 
     seconds: float
     value: float | None

@@ -34,7 +34,7 @@ def make_spec(problem: Problem, sampler: str, seed: int, **more: Any) -> str:
 
 
 class Driver:
-    """See driver.cpp."""
+    """A client for the benchmark driver. See driver.cpp for the protocol."""
 
     def __init__(self) -> None:
         self.process = subprocess.Popen([BUILD / "ztune-bench-driver"], text=True,
@@ -55,7 +55,7 @@ class Driver:
         return json.loads(self.process.stdout.readline())
 
     def run(self, problem: Problem, seed: int, count: int, parallel: int = 1) -> Trials:
-        """Trials end in the order in which they began, each when `parallel` are under way."""
+        """Runs a study in which the oldest trial ends whenever `parallel` trials are running."""
         trials: Trials = []
         while len(trials) < count and (point := self.ask()["point"]) is not None:
             trials.append((point, problem.evaluate(point, seed, len(trials))))
@@ -79,7 +79,7 @@ def parse_point(problem: Problem, words: list[str]) -> Point:
 
 
 def serve(folder: Path, questions: TextIO, problem: Problem, seed: int, seen: Trials) -> None:
-    """Answers trials until a blank line comes."""
+    """Answers the trials' requests until it reads a blank line."""
     answered = {}
     while words := questions.readline().split():
         number, point = int(words[0]), parse_point(problem, words[1:])

@@ -1,5 +1,8 @@
-"""Further invented problems, with what the first suite lacks: optima at the ends of ranges, flat
-tops, many minima, failures that are not behind one wall, and many switches."""
+"""More synthetic problems, with features that the first suite lacks.
+
+These are optima at the ends of ranges, plateaus, many minima, scattered failure regions and many
+switches.
+"""
 
 import zlib
 from math import ceil, cos, exp, log, log2, log10, pi, sqrt
@@ -10,7 +13,7 @@ SUITE = Suite()
 
 
 def jitter(*key: object) -> float:
-    """A fixed number in [0, 1) for each key."""
+    """Returns a fixed number in [0, 1) for each key."""
     return zlib.crc32(repr(key).encode()[::-1] * 3) / 2 ** 32
 
 

@@ -9,7 +9,7 @@ from problem import Problem, Suite, one_of
 
 
 def load(path: Path) -> Problem:
-    """The values are in the order of a grid whose last parameter changes fastest."""
+    """Loads a table. Its values are in grid order, with the last parameter changing fastest."""
     table = json.loads(path.read_text())
     choices = table["choices"]
     values = dict(zip(itertools.product(*choices.values()), table["values"], strict=True))

@@ -1,4 +1,4 @@
-"""Base jobs with much in them, and how each maker's command line prints one."""
+"""Base jobs that use many fields, and the form in which each provider's CLI prints them."""
 
 import json
 from collections.abc import Callable
@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from cloud_sites import BASE, CloudSite
+from cloud_backends import BASE, CloudBackend
 from fake_azureml import GROUP, W
 
 TRAINER = 'echo "$KEPT $*"; echo "value: $X"\n'
@@ -15,18 +15,18 @@ COMMAND = "sh train.sh --lr 0.01 --epochs 3"
 STORE = "azureml://datastores/workspaceblobstore/paths"
 
 
-def full_request(site: CloudSite) -> dict[str, Any]:
-    """Its job prints "kept --lr 0.01 --epochs 3", and a value."""
-    (site.work / "train.sh").write_text(TRAINER)
-    request = site.request(COMMAND)
-    if site.kind == "vertex":
+def full_request(backend: CloudBackend) -> dict[str, Any]:
+    """Returns a request whose job prints "kept --lr 0.01 --epochs 3" and a value."""
+    (backend.work / "train.sh").write_text(TRAINER)
+    request = backend.request(COMMAND)
+    if backend.kind == "vertex":
         spec = request["jobSpec"]
         spec["workerPoolSpecs"][0]["containerSpec"].update(
             command=COMMAND.split()[:2], args=COMMAND.split()[2:])
         spec["workerPoolSpecs"].append({})
         spec["serviceAccount"] = "trainer@dummy-project.iam.gserviceaccount.com"
         spec["experimentRun"] = "projects/1/locations/r/metadataStores/default/contexts/old-run"
-    elif site.kind == "azureml":
+    elif backend.kind == "azureml":
         request["properties"].update(
             command=COMMAND.replace("3", "${{inputs.epochs}}") + " && : ${{outputs.model}}",
             experimentName="vision", codeId=f"{W}/codes/train/versions/1",
@@ -44,7 +44,7 @@ def full_request(site: CloudSite) -> dict[str, Any]:
 
 
 def snake_case(job: Any) -> dict[str, Any]:
-    """As `az ml job show` has it."""
+    """Converts keys to snake case, as `az ml job show` prints them."""
     given = job["properties"]
 
     def data(item: Any, kind: str) -> Any:
@@ -69,7 +69,7 @@ def snake_case(job: Any) -> dict[str, Any]:
 
 
 def iso_times(value: Any, key: str = "") -> Any:
-    """As `aws sagemaker describe-training-job` has it."""
+    """Converts times to ISO 8601, as `aws sagemaker describe-training-job` prints them."""
     if isinstance(value, dict):
         return {name: iso_times(one, name) for name, one in value.items()}
     if isinstance(value, list):
@@ -90,7 +90,7 @@ FILES = [("vertex", "rest.json"), ("vertex", "gcloud.yaml"), ("azureml", "rest.j
          ("azureml", "az.json"), ("azureml", "az.yaml"), ("sagemaker", "aws.json")]
 
 
-def print_base(site: CloudSite, file: str) -> None:
-    """Saves a finished job's description, which the service then forgets."""
-    job = site.fleet.jobs.pop(site.base(full_request(site)))
-    site.ztune.write(file, PRINTERS[file](site.cloud.show(job)))
+def print_base(backend: CloudBackend, file: str) -> None:
+    """Saves a finished job's description to a file, and removes the job from the service."""
+    job = backend.fleet.jobs.pop(backend.base(full_request(backend)))
+    backend.ztune.write(file, PRINTERS[file](backend.cloud.show(job)))

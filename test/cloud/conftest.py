@@ -6,10 +6,10 @@ from typing import Any
 
 import pytest
 
-from cloud_sites import CloudSite, opened_cloud
+from cloud_backends import CloudBackend, open_cloud
 
 
 @pytest.fixture
-def site(request: Any, tmp_path: Path) -> Iterator[CloudSite]:
-    with opened_cloud(request.param, tmp_path) as one:
+def backend(request: Any, tmp_path: Path) -> Iterator[CloudBackend]:
+    with open_cloud(request.param, tmp_path) as one:
         yield one

@@ -1,4 +1,4 @@
-"""Checks a service's traffic, in both directions, against its maker's contracts."""
+"""Checks a service's requests and replies against its provider's API contracts."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,7 @@ CHECKS = {"vertex": contract_google.faults, "azureml": contract_azure.faults,
 
 
 def faults(service: str, exchanges: Sequence[Exchange]) -> list[str]:
-    """Each fault once, with the first request that shows it. Skips the test without contracts."""
+    """Returns each violation once, with its first request. Skips if contracts are missing."""
     require()
     found: dict[tuple[str, str], str] = {}
     for one in exchanges:

@@ -1,4 +1,4 @@
-"""SageMaker and CloudWatch Logs, by botocore's models."""
+"""The contracts of SageMaker and CloudWatch Logs, taken from botocore's models."""
 
 import json
 import re
@@ -16,7 +16,7 @@ SIMPLE = {
     "integer": integer(32), "long": integer(64), "float": Shape("number"),
     "double": Shape("number"), "timestamp": Shape("number"),
 }
-# Java's classes of characters, which the models use only between brackets.
+# Java's character classes, which the models use only between brackets.
 CLASSES = {r"\p{L}": r"\w", r"\p{N}": r"\d", r"\p{Z}": r" \xa0", r"\p{Alnum}": "a-zA-Z0-9"}
 # Members that the model's prose says are refused in a request.
 READ_ONLY = {"ResourceConfig": {"SelectedInstanceType", "SelectedInstanceCount"}}
@@ -74,7 +74,7 @@ def _model(prefix: str) -> Model:
 
 
 def signing_name(target: str) -> str | None:
-    """The service that a request with this X-Amz-Target must be signed for."""
+    """Returns the service that a request with this X-Amz-Target must be signed for."""
     prefix = target.partition(".")[0]
     return _model(prefix).signing_name if prefix in MODELS else None
 

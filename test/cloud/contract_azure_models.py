@@ -17,7 +17,7 @@ SIMPLE = {
 
 
 def definitions(path: Path, start: str) -> dict[str, str]:
-    """The text of each definition in a file that begins with `start`, by its name."""
+    """Returns the text of each definition in a file that begins with `start`, keyed by name."""
     parts = re.split(rf"^{start} (\w+)", path.read_text(), flags=re.MULTILINE)
     return dict(zip(parts[1::2], parts[2::2]))
 

@@ -1,4 +1,4 @@
-"""Vertex AI's custom jobs and Cloud Logging's entries:list, by their discovery documents."""
+"""The contracts of Vertex AI custom jobs and Cloud Logging, from their discovery documents."""
 
 import json
 import re
@@ -52,7 +52,7 @@ class Route:
 
 
 class Schemas:
-    """If `whole`, members that are described as "Required." must be there."""
+    """A document's schemas. If `whole` is set, members described as "Required." must be present."""
 
     def __init__(self, document: Any, whole: bool) -> None:
         self.schemas, self.whole = document["schemas"], whole

@@ -1,4 +1,4 @@
-"""Where `install` puts the makers' packages."""
+"""The location where `install` puts the providers' packages."""
 
 import os
 from pathlib import Path
@@ -13,7 +13,7 @@ MOTO_SERVER = PREFIX / "aws" / "bin" / "moto_server"
 
 
 def require() -> None:
-    """Skips the test if they are missing."""
+    """Skips the test if the packages are missing."""
     if not (PREFIX / "installed").exists():
         obstacle = "the clouds' contracts are missing (test/cloud/install needs micromamba)"
         if os.environ.get("CI"):

@@ -1,4 +1,4 @@
-"""Small exchanges that fit their contracts, by service and name."""
+"""Small valid exchanges for each contract, keyed by service and name."""
 
 import json
 from typing import Any

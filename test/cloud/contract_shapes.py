@@ -1,4 +1,4 @@
-"""One form for the types of all three makers' contracts, and the check of JSON against it."""
+"""A common representation of the types in all three providers' contracts, and a JSON check."""
 
 import json
 import re
@@ -19,7 +19,7 @@ class Shape:
     kind: str  # one of TYPES, or "any"
     low: float | None = None  # of a number, or of the length of anything else
     high: float | None = None
-    pattern: re.Pattern[str] | None = None  # searched for
+    pattern: re.Pattern[str] | None = None  # a regex that may match anywhere
     enum: Collection[str] = ()
     key: "Shape | None" = None
     item: "Shape | None" = None
@@ -91,7 +91,10 @@ _DECODER = json.JSONDecoder(object_pairs_hook=_unique, parse_constant=_no_consta
 
 @lru_cache(maxsize=1024)  # Polls mostly repeat themselves.
 def body_faults(shape: Shape | None, body: bytes, at: str) -> tuple[str, ...]:
-    """`at` is "request" or "reply". No shape means no body, and no body counts as {}."""
+    """Checks a body. `at` is "request" or "reply".
+
+    If there is no shape, there must be no body. A missing body counts as {}.
+    """
     if shape is None:
         return (f"{at}: a body where none belongs",) if body else ()
     try:
@@ -107,7 +110,7 @@ def media_faults(headers: Mapping[str, str], expected: str, at: str) -> Iterator
 
 
 def query_faults(shape: Shape, query: str) -> Iterator[str]:
-    """The members of `shape` are the parameters."""
+    """Checks a query string, whose parameters are the members of `shape`."""
     try:
         if not re.fullmatch(r"([\w.~!$&'()*+,;=:@/?-]|%[0-9A-Fa-f]{2})*", query, re.ASCII):
             raise ValueError("a character is not escaped")
@@ -123,7 +126,7 @@ def query_faults(shape: Shape, query: str) -> Iterator[str]:
 
 
 def path_pattern(template: str) -> str:
-    """A regex for the likes of /jobs/{id}:cancel, with a group for each name."""
+    """Returns a regex for a path such as /jobs/{id}:cancel, with a group for each name."""
     parts = re.split(r"\{(\w+)\}", template)
     return "".join(f"(?P<{part}>[^/:]+)" if i % 2 else re.escape(part)
                    for i, part in enumerate(parts))

@@ -27,7 +27,7 @@ ENV = {"AWS_ACCESS_KEY_ID": KEY, "AWS_SECRET_ACCESS_KEY": SECRET,
 
 class Moto:
     def __init__(self, port: int) -> None:
-        self.url = ""  # the router's
+        self.url = ""  # the router's address
         self.exchanges: list[Exchange] = []
         # Gets the name and environment of each new job.
         self.on_create: Callable[[str, dict[str, str]], None] = lambda name, env: None
@@ -50,7 +50,7 @@ class Moto:
                 {"timestamp": now, "message": text} for text in messages[start:start + 10000]])
 
     def write_late(self, stream: str, messages: Sequence[str], seconds: float) -> None:
-        """Writes once a reader has been told that there is no more, or after so many seconds."""
+        """Writes the lines after a reader has reached the log's end, or after a timeout."""
         self._late[stream] = time.monotonic() + seconds, messages
 
     def answer(self, request: Request) -> Reply:

@@ -29,7 +29,7 @@ def _expected(one: Exchange, secret: str, region: str, service: str, signed: lis
     request.context["timestamp"] = one.headers["x-amz-date"]
     credentials = botocore("credentials").Credentials("unused", secret)
     auth = botocore("auth").SigV4Auth(credentials, service, region)
-    # A server goes by the client's list, where botocore would leave out the likes of User-Agent.
+    # A server uses the client's list of headers, while botocore would omit some, like User-Agent.
     auth.headers_to_sign = lambda _: request.headers
     return auth.signature(auth.string_to_sign(request, auth.canonical_request(request)), request)
 
@@ -58,7 +58,7 @@ def _faults(one: Exchange, secrets: Mapping[str, str]) -> Iterator[str]:
 
 
 def faults(exchanges: Sequence[Exchange], secrets: Mapping[str, str]) -> list[str]:
-    """`secrets` has the secret key of each access key id. Skips the test without botocore."""
+    """`secrets` maps each access key id to its secret key. Skips the test without botocore."""
     require()
     return list(dict.fromkeys(f"{one.headers.get('x-amz-target')}: {fault}"
                               for one in exchanges for fault in _faults(one, secrets)))

@@ -1,4 +1,4 @@
-"""The checks of contracts and signatures pass good traffic, and name each planted mistake."""
+"""The contract and signature checks accept valid traffic, and report each injected mistake."""
 
 from dataclasses import replace
 
@@ -99,7 +99,7 @@ MISTAKES = {"vertex": [
 
 
 def changed(one, part, old, new):
-    """`part` is a field of the exchange, or a header."""
+    """Returns the exchange with one change. `part` is one of its fields, or a header."""
     value = getattr(one, part, one.headers.get(part, ""))
     text = value.decode() if isinstance(value, bytes) else str(value)
     assert old in text

@@ -1,23 +1,23 @@
-"""The fields through which a service itself writes for a job."""
+"""Tests the isolation of fields that say where the service writes a job's outputs."""
 
 import json
 
+from backend_setup import on
+from backends import VALUE, grid
+from cloud_backends import CLOUD
 from cloud_bases import STORE
-from cloud_sites import CLOUD
 from fake_sagemaker import ACCOUNT, REGION
 from local_specs import local_spec, refusal
-from opening import on
-from sites import VALUE, grid
 
 GROUP = f"arn:aws:sagemaker:{REGION}:{ACCOUNT}:model-package-group/production"
 
 
-def with_outputs(site):
-    """Returns a request, and its locations with `@` where a run's tag belongs."""
-    request = site.request(VALUE)
-    if site.kind == "vertex":
+def with_outputs(backend):
+    """Returns a request and its output locations, with `@` marking where a run's tag goes."""
+    request = backend.request(VALUE)
+    if backend.kind == "vertex":
         return request, ["gs://dummy/out-@"]
-    if site.kind == "azureml":
+    if backend.kind == "azureml":
         request["properties"]["outputs"] = {
             "model": {"jobOutputType": "mlflow_model", "uri": f"{STORE}/model/",
                       "assetName": "production", "assetVersion": "7"},
@@ -35,47 +35,48 @@ def with_outputs(site):
 
 
 @on(*CLOUD)
-def test_each_run_writes_beside_the_base_jobs_outputs_and_registers_nothing(site):
-    request, places = with_outputs(site)
-    site.ztune.write("job.json", request)
-    site.write_spec(site.settings(file="job.json"), **grid(1, 2))
-    assert places[0].split("@")[0] + "ztune-" in site.ztune.run("check", "spec.yaml").stdout
-    site.run()
-    for trial in site.trials():
+def test_each_run_writes_beside_the_base_jobs_outputs_and_registers_nothing(backend):
+    request, places = with_outputs(backend)
+    backend.ztune.write("job.json", request)
+    backend.write_spec(backend.settings(file="job.json"), **grid(1, 2))
+    assert places[0].split("@")[0] + "ztune-" in backend.ztune.run("check", "spec.yaml").stdout
+    backend.run()
+    for trial in backend.trials():
         own = [place.replace("@", f"ztune-{trial['job']}") for place in places]
-        sent = json.dumps(site.named(trial["job"]).request)
+        sent = json.dumps(backend.named(trial["job"]).request)
         assert trial["runs"][0]["outputs"] == own
         assert all(f'"{place}"' in sent for place in own) and "production" not in sent
-    best = site.ztune.run("best").stdout
+    best = backend.ztune.run("best").stdout
     assert f'"{places[0].replace("-@", "")}"' in best and "ztune-" not in best
 
 
 @on("sagemaker")
-def test_shared_keeps_a_field_and_a_writable_file_system_is_isolated(site):
-    request, _ = with_outputs(site)
+def test_shared_keeps_a_field_and_a_writable_file_system_is_isolated(backend):
+    request, _ = with_outputs(backend)
     request["AlgorithmSpecification"]["ContainerArguments"] += [
         "sh", "--output_dir", "/opt/ml/input/data/fsx/run"]
     request["AlgorithmSpecification"]["ContainerArguments"][0] = 'sh train.sh "$@"'
-    (site.work / "train.sh").write_text(VALUE)
+    (backend.work / "train.sh").write_text(VALUE)
     request["InputDataConfig"] = [{"ChannelName": "fsx", "DataSource": {"FileSystemDataSource": {
         "FileSystemId": "fs-0123456789", "FileSystemAccessMode": "rw",
         "FileSystemType": "FSxLustre", "DirectoryPath": "/fsx"}}}]
-    [trial] = site.study(site.settings(name=site.base(request)), shared=["CheckpointConfig"])
-    assert site.created()[0].request["CheckpointConfig"] == request["CheckpointConfig"]
+    [trial] = backend.study(backend.settings(name=backend.base(request)),
+                            shared=["CheckpointConfig"])
+    assert backend.created()[0].request["CheckpointConfig"] == request["CheckpointConfig"]
     assert f"/opt/ml/input/data/fsx/run-ztune-{trial['job']}" in trial["runs"][0]["outputs"]
 
 
 @on("azureml", "sagemaker")
-def test_a_field_that_cannot_be_separated_is_refused_with_the_line_to_add(site):
-    request = site.request(VALUE)
-    if site.kind == "azureml":
+def test_a_field_that_cannot_be_separated_is_refused_with_the_line_to_add(backend):
+    request = backend.request(VALUE)
+    if backend.kind == "azureml":
         name, request["properties"]["inputs"] = "inputs.state", {"state": {
             "jobInputType": "uri_folder", "mode": "ReadWriteMount", "uri": f"{STORE}/state"}}
     else:
         name, request["ModelPackageConfig"] = "ModelPackageConfig", {
             "ModelPackageGroupArn": GROUP, "SourceModelPackageArn": GROUP.replace("-group", "")}
-    site.ztune.write("job.json", request)
-    spec = local_spec("", job=site.settings(file="job.json"))
-    assert f"shared: [{name}]" in refusal(site.ztune, spec) and site.created() == []
-    site.study(site.settings(file="job.json"), shared=[name])
-    assert site.outcomes() == [[500]]
+    backend.ztune.write("job.json", request)
+    spec = local_spec("", job=backend.settings(file="job.json"))
+    assert f"shared: [{name}]" in refusal(backend.ztune, spec) and backend.created() == []
+    backend.study(backend.settings(file="job.json"), shared=[name])
+    assert backend.outcomes() == [[500]]

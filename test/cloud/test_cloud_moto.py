@@ -1,4 +1,4 @@
-"""SageMaker's logs are read whole from moto, an emulator that others wrote."""
+"""ztune reads complete SageMaker logs from moto, a third-party emulator."""
 
 import json
 from dataclasses import replace
@@ -13,7 +13,7 @@ from local_specs import local_spec, run_study
 from ztune_cli import Ztune
 
 GRACE, SPEED = 30, 5
-LATEST = 60  # seconds: so lines come just after the reader has been told that there are no more
+LATEST = 60  # seconds, so that lines arrive just after the reader has reached the end
 
 
 @pytest.fixture

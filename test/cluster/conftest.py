@@ -24,5 +24,5 @@ def namespace(server: testbed.Server) -> Iterator[Namespace]:
 
 @pytest.fixture
 def ztune(namespace: Namespace, tmp_path: Path) -> Ztune:
-    """ztune with the namespace's restricted account."""
+    """Returns a ztune that uses the namespace's restricted account."""
     return Ztune(tmp_path, {"KUBECONFIG": str(namespace.kubeconfig)})

@@ -27,15 +27,15 @@ def batch_job(template: Json, *, restart: str = "Never", **spec: object) -> Json
             "spec": {"template": template, **spec}}
 
 
-def parked(kind: str, template: Json) -> Json:
-    """A one-pod job of either kind that is suspended, and so costs a test no time."""
+def suspended_job(kind: str, template: Json) -> Json:
+    """Returns a suspended one-pod job of either kind, which takes no time to run."""
     if kind == "Job":
         return batch_job(template, suspend=True)
     return pytorch_job(template, suspend=True)
 
 
 def renamed(template: Json, container: str, **changes: object) -> Json:
-    """The template with another name for its container. A change to None removes the field."""
+    """Returns the template with its container renamed. A change to None removes the field."""
     template = copy.deepcopy(template)
     fields = template["spec"]["containers"][0] | {"name": container} | changes
     template["spec"]["containers"][0] = {
@@ -44,7 +44,7 @@ def renamed(template: Json, container: str, **changes: object) -> Json:
 
 
 def tf_job(template: Json, **counts: int) -> Json:
-    """Parked. `counts` are by replica type."""
+    """Returns a suspended TFJob. `counts` gives the number of replicas of each type."""
     specs = {kind: {"replicas": count, "template": renamed(template, "tensorflow")}
              for kind, count in counts.items()}
     return {"apiVersion": "kubeflow.org/v1", "kind": "TFJob", "metadata": {"name": BASE},
@@ -52,7 +52,7 @@ def tf_job(template: Json, **counts: int) -> Json:
 
 
 def mpi_job(template: Json, version: str, workers: int = 1) -> Json:
-    """Parked. Its workers have no command."""
+    """Returns a suspended MPIJob whose workers have no command."""
     specs = {"Launcher": {"replicas": 1, "template": renamed(template, "launcher")},
              "Worker": {"replicas": workers, "template": renamed(template, "worker", command=None)}}
     return {"apiVersion": f"kubeflow.org/{version}", "kind": "MPIJob", "metadata": {"name": BASE},
@@ -62,7 +62,7 @@ def mpi_job(template: Json, version: str, workers: int = 1) -> Json:
 
 def replicated_job(name: str, template: Json, *, pods: int = 1, step: str = "",
                    **fields: object) -> Json:
-    """`step` is what it is for in a runtime."""
+    """Returns a JobSet's replicated job. `step` is its role in a training runtime."""
     labels = {"trainer.kubeflow.org/trainjob-ancestor-step": step} if step else {}
     return {"name": name, **fields, "template": {
         "metadata": {"labels": labels},
@@ -70,7 +70,7 @@ def replicated_job(name: str, template: Json, *, pods: int = 1, step: str = "",
 
 
 def job_set(*jobs: Json, **spec: object) -> Json:
-    """Parked."""
+    """Returns a suspended JobSet."""
     return {"apiVersion": "jobset.x-k8s.io/v1alpha2", "kind": "JobSet", "metadata": {"name": BASE},
             "spec": {"replicatedJobs": list(jobs), "suspend": True, **spec}}
 
@@ -84,7 +84,7 @@ def runtime(*jobs: Json, kind: str = "TrainingRuntime", policy: Json | None = No
 
 
 def train_job(runtime_kind: str = "TrainingRuntime", **trainer: object) -> Json:
-    """Parked."""
+    """Returns a suspended TrainJob."""
     return {"apiVersion": "trainer.kubeflow.org/v1alpha1", "kind": "TrainJob",
             "metadata": {"name": BASE},
             "spec": {"runtimeRef": {"name": "stock", "kind": runtime_kind}, "trainer": trainer,

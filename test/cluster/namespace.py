@@ -1,4 +1,4 @@
-"""One test's namespace, with its restricted account, as the cluster's admin sees it."""
+"""Admin access to one test's namespace and its restricted account."""
 
 import json
 import time
@@ -15,12 +15,12 @@ ACCOUNT = "ztune"
 TRAINER = Path(__file__).with_name("trainer.sh")
 PATIENCE_SECONDS = 300
 OURS = "app.kubernetes.io/managed-by=ztune"
-# Each before what it owns.
+# Each kind comes before the kinds that it owns.
 JOB_KINDS = ("PyTorchJob", "TFJob", "MPIJob", "TrainJob", "JobSet", "Job")
 
 
 def eventually(predicate: Callable[[], bool]) -> None:
-    """wait_for, at a pace and with a patience that suit an API server on a busy machine."""
+    """Calls wait_for with an interval and a timeout that suit an API server on a busy machine."""
     def paced() -> bool:
         time.sleep(0.2)
         return predicate()
@@ -64,7 +64,7 @@ class Namespace:
         return str(issued["status"]["token"])
 
     def config(self, name: str, **user: object) -> Json:
-        """The cluster's kubeconfig `name`, for this namespace and with these keys of its user."""
+        """Returns the kubeconfig `name`, set to this namespace and with these keys for its user."""
         config: Json = yaml.safe_load((self.server.state / f"{name}.kubeconfig").read_text())
         config["contexts"][0]["context"]["namespace"] = self.name
         if plugin := config["users"][0]["user"].get("exec"):
@@ -76,7 +76,7 @@ class Namespace:
         return self.server.kubectl("-n", self.name, *words, given=given)
 
     def template(self, script: str, **container: object) -> Json:
-        """A pod template whose `python` prints its arguments and then runs `script` in sh."""
+        """Returns a pod template whose `python` prints its arguments and runs `script` in sh."""
         config = self.create({
             "apiVersion": "v1", "kind": "ConfigMap", "metadata": {"generateName": "trainer-"},
             "data": {"python": f"{TRAINER.read_text()}\n{script}\n"}})
@@ -125,7 +125,7 @@ class Namespace:
             "apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod}})
 
     def conditions(self, job: Json) -> list[str]:
-        """Such as ["Created=True", "Running=False"], in the job's order."""
+        """Returns the job's conditions in order, such as ["Created=True", "Running=False"]."""
         listed = self.read(job).get("status", {}).get("conditions", [])
         return [f"{each['type']}={each['status']}" for each in listed]
 
@@ -133,7 +133,7 @@ class Namespace:
         eventually(lambda: f"{condition}=True" in self.conditions(job))
 
     def requests(self) -> list[Json]:
-        """The audit events of the restricted account. A watch has one at its start, too."""
+        """Returns the restricted account's audit events. A watch also has one at its start."""
         with self._audit_log.open("rb") as log:
             log.seek(self._audit_offset)
             whole_lines = [line for line in log if line.endswith(b"\n")]
@@ -143,7 +143,7 @@ class Namespace:
         return list(self._requests)
 
     def submitted(self) -> list[Json]:
-        """The jobs that the restricted account has created, as it sent them."""
+        """Returns the jobs that the restricted account has created, as they were sent."""
         resources = [COLLECTIONS[kind][1] for kind in JOB_KINDS]
         return [event["requestObject"] for event in self.requests()
                 if event["verb"] == "create" and event["responseStatus"]["code"] == 201
@@ -151,13 +151,13 @@ class Namespace:
                 and "dryRun" not in event["requestURI"]]
 
     def leftovers(self) -> list[str]:
-        """The jobs, pods and ConfigMaps that carry ztune's label."""
+        """Returns the jobs, pods and ConfigMaps that have ztune's label."""
         return sorted(f"{kind}/{item['metadata']['name']}"
                       for kind in (*JOB_KINDS, "Pod", "ConfigMap")
                       for item in self.api.items(kind, self.name, labels=OURS))
 
     def empty(self) -> None:
-        """Ends whatever still runs. Deleting the namespace itself would cost a hundred requests."""
+        """Deletes whatever still runs. Deleting the namespace would take a hundred requests."""
         for kind in (*JOB_KINDS, "Pod"):
             for item in self.items(kind):
                 self.api.delete(item)

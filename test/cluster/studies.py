@@ -53,7 +53,7 @@ def kubernetes(**keys: object) -> Json:
 
 
 def run_study(ztune: Ztune, expect: int = 0, **changes: object) -> list[Json]:
-    """Returns the report's trials."""
+    """Runs a study, and returns the trials of its report."""
     ztune.run("run", write_spec(ztune, **changes), expect=expect)
     return list(ztune.report()["trials"])
 
@@ -71,7 +71,7 @@ def killed_afterwards(ztune: Ztune, *args: str) -> Iterator[None]:
 
 @contextmanager
 def running(ztune: Ztune, *args: str, expect: int = 0) -> Iterator[list[str]]:
-    """Runs ztune during the block, and then to its end. The list then holds its stderr."""
+    """Runs ztune during the block, and waits for it to exit. The list then holds its stderr."""
     errors: list[str] = []
     with ztune.start(*args) as process:
         try:
@@ -83,7 +83,7 @@ def running(ztune: Ztune, *args: str, expect: int = 0) -> Iterator[list[str]]:
 
 
 def log_of(ztune: Ztune, trial: Json, pod: str | None = None) -> str:
-    """The log that was read, or that of the trial's pod `pod`, such as "worker-0"."""
+    """Returns the log that ztune read, or the log of the pod `pod`, such as "worker-0"."""
     path = ztune.folder / str(trial["log"])
     if pod and trial["pod"] != f"{trial['job']}-{pod}":
         path = path.with_suffix(f".{trial['job']}-{pod}.txt")
@@ -91,5 +91,5 @@ def log_of(ztune: Ztune, trial: Json, pod: str | None = None) -> str:
 
 
 def arguments(log: str) -> list[str]:
-    """What the trainer says that it was given."""
+    """Returns the arguments that the trainer printed."""
     return re.findall(r"^argument: (.*)$", log, re.MULTILINE)

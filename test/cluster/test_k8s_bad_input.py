@@ -2,7 +2,7 @@
 
 import pytest
 
-from manifests import KINDS, parked
+from manifests import KINDS, suspended_job
 from namespace import Namespace
 from studies import REPORT_BATCH, kubernetes, write_spec
 from ztune_cli import Ztune
@@ -20,7 +20,7 @@ def test_a_missing_job_is_named(ztune: Ztune, namespace: Namespace) -> None:
 
 def test_a_name_that_two_kinds_have_is_refused(ztune: Ztune, namespace: Namespace) -> None:
     for kind in KINDS:
-        namespace.create(parked(kind, namespace.template(REPORT_BATCH)))
+        namespace.create(suspended_job(kind, namespace.template(REPORT_BATCH)))
     assert "PyTorchJob" in refusal(ztune, namespace)
 
 
@@ -31,7 +31,7 @@ def test_a_forbidden_namespace_names_the_kinds_that_could_not_be_read(
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_missing_container_is_named(ztune: Ztune, namespace: Namespace, kind: str) -> None:
-    namespace.create(parked(kind, namespace.template(REPORT_BATCH)))
+    namespace.create(suspended_job(kind, namespace.template(REPORT_BATCH)))
     assert "no-such-box" in refusal(ztune, namespace, job=kubernetes(container="no-such-box"))
 
 
@@ -40,7 +40,7 @@ def test_a_missing_container_is_named(ztune: Ztune, namespace: Namespace, kind: 
     (["bash", "run.sh"], ["run.sh"])])
 def test_an_edit_that_cannot_be_placed_says_why(
         ztune: Ztune, namespace: Namespace, command: list[str], causes: list[str]) -> None:
-    namespace.create(parked("PyTorchJob", namespace.template(REPORT_BATCH, command=command)))
+    namespace.create(suspended_job("PyTorchJob", namespace.template(REPORT_BATCH, command=command)))
     errors = refusal(ztune, namespace)
     assert [cause for cause in causes if cause not in errors] == []
 
@@ -52,5 +52,5 @@ def test_an_edit_that_cannot_be_placed_says_why(
     ("Job", "/spec/template/spec/containers/0/resources/requests/gpu", "gpu")])  # 422
 def test_a_job_that_the_server_refuses_shows_the_servers_words(
         ztune: Ztune, namespace: Namespace, kind: str, field: str, cause: str) -> None:
-    namespace.create(parked(kind, namespace.template(REPORT_BATCH)))
+    namespace.create(suspended_job(kind, namespace.template(REPORT_BATCH)))
     assert cause in refusal(ztune, namespace, patch={"fields": {field: "${{ batch }}"}})

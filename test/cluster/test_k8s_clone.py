@@ -1,10 +1,10 @@
-"""What a trial's job keeps of the base job, and what it is called."""
+"""Tests what a trial's job keeps from the base job, and how it is named."""
 
 import re
 
 import pytest
 
-from manifests import KINDS, batch_job, parked, pytorch_job
+from manifests import KINDS, batch_job, pytorch_job, suspended_job
 from namespace import Namespace
 from studies import REPORT_BATCH, log_of, run_study
 from ztune_cli import Ztune
@@ -27,7 +27,7 @@ def test_long_and_invalid_names_give_valid_names_for_twelve_workers(
 
 def test_studies_that_share_a_long_prefix_get_different_job_names(
         ztune: Ztune, namespace: Namespace) -> None:
-    namespace.create(parked("Job", namespace.template(REPORT_BATCH)))
+    namespace.create(suspended_job("Job", namespace.template(REPORT_BATCH)))
     [first], [second] = (run_study(ztune, name="a" * 70 + end, cleanup="never") for end in "12")
 
     assert first["job"] != second["job"]
@@ -51,7 +51,7 @@ def test_a_job_read_from_the_server_is_sent_without_its_generated_selector_and_l
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_trial_drops_gitops_marks_keeps_its_queue_and_is_labelled_as_ztunes(
         ztune: Ztune, namespace: Namespace, kind: str) -> None:
-    base = parked(kind, namespace.template(REPORT_BATCH))
+    base = suspended_job(kind, namespace.template(REPORT_BATCH))
     base["metadata"] |= {
         "labels": {"app.kubernetes.io/instance": "prod", "kueue.x-k8s.io/queue-name": "gpu"},
         "annotations": {"argocd.argoproj.io/sync-wave": "1", "owner": "vision"}}

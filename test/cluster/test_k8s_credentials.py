@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from manifests import BASE, parked
+from manifests import BASE, suspended_job
 from namespace import Namespace, eventually
 from operators.api import Json
 from studies import REPORT_BATCH, kubernetes, run_study, running, write_spec
@@ -29,7 +29,7 @@ def line_count(path: Path) -> int:
 @pytest.mark.slow
 def test_a_study_outlives_many_of_its_plugins_tokens(
         ztune: Ztune, namespace: Namespace, server: Server) -> None:
-    namespace.create(parked("Job", namespace.template(f"sleep 2; {REPORT_BATCH}")))
+    namespace.create(suspended_job("Job", namespace.template(f"sleep 2; {REPORT_BATCH}")))
     log_in(ztune, namespace, "exec")
     ztune.env["TOKEN_SECONDS"] = "2"
     calls = server.state / "log" / f"credential-plugin.{namespace.name}.log"
@@ -44,7 +44,7 @@ def test_a_study_outlives_many_of_its_plugins_tokens(
 def test_a_revoked_token_is_renewed_and_a_broken_plugin_only_pauses_the_study(
         ztune: Ztune, namespace: Namespace) -> None:
     def issue(name: str) -> Json:
-        """From now on the plugin prints a token that is good for as long as this Secret exists."""
+        """Makes the plugin print a token that is valid for as long as this Secret exists."""
         secret = namespace.create(
             {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}})
         status = namespace.api.call(
@@ -53,7 +53,7 @@ def test_a_revoked_token_is_renewed_and_a_broken_plugin_only_pauses_the_study(
         ztune.write("reply", {"apiVersion": VERSION, "status": status["status"]})
         return secret
 
-    namespace.create(parked("Job", namespace.template(f"hold; {REPORT_BATCH}")))
+    namespace.create(suspended_job("Job", namespace.template(f"hold; {REPORT_BATCH}")))
     log_in(ztune, namespace, "exec", exec={
         "apiVersion": VERSION, "command": "sh", "args": ["-c", "echo >> calls; cat reply"]})
     first = issue("first")
@@ -79,7 +79,7 @@ def test_a_revoked_token_is_renewed_and_a_broken_plugin_only_pauses_the_study(
 
 
 def test_an_admin_can_act_as_the_restricted_account(ztune: Ztune, namespace: Namespace) -> None:
-    namespace.create(parked("Job", namespace.template(REPORT_BATCH)))
+    namespace.create(suspended_job("Job", namespace.template(REPORT_BATCH)))
     spec = write_spec(ztune, job=kubernetes(namespace=namespace.name))
     log_in(ztune, namespace, "admin", **{"as": "stranger"})
     assert "forbidden" in ztune.run("run", spec, expect=2).stderr
@@ -89,7 +89,7 @@ def test_an_admin_can_act_as_the_restricted_account(ztune: Ztune, namespace: Nam
 
 def test_trials_go_to_the_submit_namespace(
         ztune: Ztune, namespace: Namespace, server: Server) -> None:
-    job = parked("Job", namespace.template(REPORT_BATCH))
+    job = suspended_job("Job", namespace.template(REPORT_BATCH))
     base = namespace.create({**job, "metadata": {"name": BASE, "namespace": "default"}})
     # The context of this kubeconfig has the namespace "default".
     ztune.env["KUBECONFIG"] = str(server.state / "admin.kubeconfig")
@@ -104,7 +104,7 @@ def test_trials_go_to_the_submit_namespace(
 
 def test_with_no_kubeconfig_a_pods_own_account_is_used(
         ztune: Ztune, namespace: Namespace, server: Server) -> None:
-    namespace.create(parked("Job", namespace.template(REPORT_BATCH)))
+    namespace.create(suspended_job("Job", namespace.template(REPORT_BATCH)))
     account = "/var/run/secrets/kubernetes.io/serviceaccount"
     state, binary = shlex.quote(str(server.state)), shlex.quote(str(BINARY))
     ztune.write("token", namespace.token)

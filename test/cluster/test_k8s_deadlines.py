@@ -5,7 +5,7 @@ from datetime import datetime
 
 import pytest
 
-from manifests import batch_job, parked, pytorch_job
+from manifests import batch_job, pytorch_job, suspended_job
 from namespace import Namespace, eventually
 from operators.api import address
 from operators.children import LOOKUPS
@@ -19,7 +19,7 @@ UNTIL_RELEASED = {
 
 
 def shorten_deadline(namespace: Namespace, seconds: int) -> int:
-    """Brings the only pod's deadline forward, so that no test waits for it. Returns the old one."""
+    """Shortens the only pod's deadline so that no test waits for it. Returns the old deadline."""
     eventually(lambda: bool(namespace.items("Pod")))
     [pod] = namespace.items("Pod")
     namespace.api.call("PATCH", address(pod), {"spec": {"activeDeadlineSeconds": seconds}})
@@ -27,7 +27,7 @@ def shorten_deadline(namespace: Namespace, seconds: int) -> int:
 
 
 def test_the_timeout_holds_while_no_ztune_runs(ztune: Ztune, namespace: Namespace) -> None:
-    namespace.create(parked("PyTorchJob", namespace.template("echo started; hold")))
+    namespace.create(suspended_job("PyTorchJob", namespace.template("echo started; hold")))
     with killed_afterwards(ztune, "run", write_spec(ztune, timeout="2s")):
         eventually(lambda: bool(namespace.submitted()))
     namespace.await_holding()
@@ -52,7 +52,7 @@ def create_job_that_waits_to_start(namespace: Namespace) -> None:
 @pytest.mark.slow
 def test_a_deadline_that_ran_out_before_the_start_is_explained(
         ztune: Ztune, namespace: Namespace) -> None:
-    # A ztune that had just told of the wait would hold this note back, so a new one reads the job.
+    # A ztune that had just reported the wait would suppress this note, so start a new one.
     create_job_that_waits_to_start(namespace)
     with killed_afterwards(ztune, "run", write_spec(ztune, retries=0)):
         eventually(lambda: bool(namespace.submitted()))

@@ -2,7 +2,7 @@
 
 import pytest
 
-from manifests import KINDS, batch_job, parked, pytorch_job
+from manifests import KINDS, batch_job, pytorch_job, suspended_job
 from namespace import Namespace
 from studies import REPORT_BATCH, kubernetes, log_of, run_study, write_spec
 from ztune_cli import Ztune
@@ -65,7 +65,8 @@ def test_a_trial_that_times_out_leaves_no_pod_and_the_base_job_running(
 @pytest.mark.parametrize("cleanup, kept", [("always", []), ("on_success", [1]), ("never", [0, 1])])
 def test_cleanup_says_which_jobs_stay(
         ztune: Ztune, namespace: Namespace, cleanup: str, kept: list[int]) -> None:
-    namespace.create(parked("PyTorchJob", namespace.template(f"{IF_LARGE} exit 1; {REPORT_BATCH}")))
+    namespace.create(
+        suspended_job("PyTorchJob", namespace.template(f"{IF_LARGE} exit 1; {REPORT_BATCH}")))
     trials = run_study(ztune, trials=2, parallel=2, cleanup=cleanup)
 
     assert [trial["state"] for trial in trials] == ["complete", "failed"]
@@ -80,7 +81,7 @@ def test_a_sidecar_that_never_exits_is_named_and_does_not_hold_the_trial(
     template = namespace.template(f"{IF_LARGE} exit 3; {REPORT_BATCH}")
     template["spec"]["containers"].insert(
         0, {"name": "istio-proxy", "image": "busybox:1.35", "command": ["sleep", "3600"]})
-    namespace.create(parked(kind, template))
+    namespace.create(suspended_job(kind, template))
     done = ztune.run("run", write_spec(ztune, job=kubernetes(container="pytorch"), trials=2,
                                        parallel=2, timeout="10s", cleanup="never"))
 

@@ -1,11 +1,11 @@
-"""From a job on the cluster to a spec, and from the study back to a job."""
+"""Tests the path from a job on the cluster to a spec, and from the study back to a job."""
 
 import json
 
 import pytest
 import yaml
 
-from manifests import BASE, job_set, mpi_job, parked, pytorch_job, renamed
+from manifests import BASE, job_set, mpi_job, pytorch_job, renamed, suspended_job
 from manifests import replicated_job, runtime, tf_job, train_job
 from namespace import eventually
 from studies import REPORT_BATCH, arguments, log_of, run_study, write_spec
@@ -39,7 +39,7 @@ def test_init_check_run_and_best_need_no_edit(ztune, namespace):
 
 
 def test_the_printed_role_is_enough_and_a_lack_is_named(ztune, namespace, tmp_path):
-    namespace.create(parked("Job", namespace.template(f"cat $CONFIG; {REPORT_BATCH}")))
+    namespace.create(suspended_job("Job", namespace.template(f"cat $CONFIG; {REPORT_BATCH}")))
     ztune.write("c.json", '{"batch": ${{ batch }}}')
     spec = write_spec(ztune, patch={"files": {"c": "c.json"}, "env": {"CONFIG": "${{ files.c }}"},
                                     "command": {"set": {"--batch-size": "${{ batch }}"}}})
@@ -64,7 +64,7 @@ def test_the_printed_role_is_enough_and_a_lack_is_named(ztune, namespace, tmp_pa
 
 
 def test_check_finds_what_the_server_refuses_and_what_trials_share(ztune, namespace):
-    namespace.create(parked("Job", namespace.template(
+    namespace.create(suspended_job("Job", namespace.template(
         "", args=["--save", "/shared/model", "--log-dir", "/tmp/own"])))
     errors = ztune.run("check", write_spec(ztune, patch={
         "fields": {"/spec/template/spec/hostnme": "h${{ batch }}"}}), expect=2).stderr

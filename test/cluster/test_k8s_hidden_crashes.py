@@ -2,12 +2,12 @@
 
 import pytest
 
-from manifests import parked
+from manifests import suspended_job
 from namespace import Namespace
 from studies import REPORT_BATCH, arguments, log_of, run_study
 from ztune_cli import Ztune
 
-# The trainer is killed without a word after it has printed a value that would win.
+# The trainer is killed silently after it has printed a value that would win.
 KILLED_IF_LARGE = f'{REPORT_BATCH}; [ "$(option --batch-size "$@")" -le 64 ] || kill -9 $$'
 TRAIN = "python train.py --tag $(TAG) --price '$$5'"
 
@@ -19,7 +19,7 @@ TRAIN = "python train.py --tag $(TAG) --price '$$5'"
 ])
 def test_a_hidden_crash_fails_its_trial(
         ztune: Ztune, namespace: Namespace, kind: str, script: str) -> None:
-    namespace.create(parked(kind, namespace.template(
+    namespace.create(suspended_job(kind, namespace.template(
         KILLED_IF_LARGE, command=["sh", "-c", script], env=[{"name": "TAG", "value": "first"}])))
     small, large = run_study(ztune, trials=2, parallel=2, confirm=0, objective={
         "regex": "Elapsed time: ([0-9.]+) seconds", "direction": "maximize"})

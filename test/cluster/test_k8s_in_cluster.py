@@ -1,4 +1,4 @@
-"""examples/pipelines/kubernetes-job.yaml, with this machine's files in place of an image."""
+"""Runs examples/pipelines/kubernetes-job.yaml with this machine's files instead of an image."""
 
 import json
 import os
@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 import pytest
 import yaml
 
-from manifests import parked
+from manifests import suspended_job
 from namespace import Namespace, eventually
 from operators.api import Json
 from studies import REPORT_BATCH, kubernetes, write_spec
@@ -20,7 +20,7 @@ STUDY = "ztune-study"
 
 
 def fit_to_the_testbed(pod: Json, server: Server, namespace: Namespace) -> None:
-    """No image can be pulled here, and no proxy leads from a pod to the API server."""
+    """Adapts the example, since no image can be pulled and pods have no proxy to the API server."""
     [container] = pod["containers"]
     pod["hostNetwork"] = True
     container["image"] = "busybox:1.35"
@@ -36,7 +36,7 @@ def fit_to_the_testbed(pod: Json, server: Server, namespace: Namespace) -> None:
 
 @pytest.fixture
 def apply(server: Server, namespace: Namespace) -> Iterator[Callable[[str], None]]:
-    """Starts the example's Job anew, with this spec."""
+    """Recreates the example's Job with this spec."""
     def kubectl(*args: str, items: list[Json]) -> None:
         namespace.kubectl(*args, "-f", "-",
                           given=json.dumps({"apiVersion": "v1", "kind": "List", "items": items}))
@@ -69,7 +69,7 @@ def test_the_job_does_not_retry_a_bad_spec_and_outlives_an_eviction(
     [pod] = namespace.names("Pod")
     assert "trails" in namespace.log(pod)
 
-    namespace.create(parked("PyTorchJob", namespace.template(f"hold; {REPORT_BATCH}")))
+    namespace.create(suspended_job("PyTorchJob", namespace.template(f"hold; {REPORT_BATCH}")))
     spec = write_spec(ztune, job=kubernetes(kind="PyTorchJob"), trials=2, parallel=2)
     apply((ztune.folder / spec).read_text())
     namespace.await_holding(2)

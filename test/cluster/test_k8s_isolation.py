@@ -1,7 +1,7 @@
 """Isolation on a volume that the trials share with the base job."""
 
 from checkpoints import RESUMING, assert_each_started_fresh, content, production
-from manifests import parked
+from manifests import suspended_job
 from studies import arguments, log_of, run_study
 
 
@@ -10,7 +10,7 @@ def test_no_trial_touches_the_base_jobs_checkpoint(ztune, namespace):
     settings = namespace.create({"apiVersion": "v1", "kind": "ConfigMap",
                                  "metadata": {"generateName": "settings-"},
                                  "data": {"WANDB_RUN_ID": "production"}})
-    namespace.create(parked("Job", namespace.template(
+    namespace.create(suspended_job("Job", namespace.template(
         f'{RESUMING}; fit "$(option --output-dir "$@")"; echo "tracker: $WANDB_RUN_ID"',
         args=["--output-dir", "/shared/ckpt", "--log-dir", "/tmp/own"],
         envFrom=[{"configMapRef": {"name": settings["metadata"]["name"]}}])))

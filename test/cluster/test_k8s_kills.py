@@ -1,4 +1,4 @@
-"""`kill -9` at random moments."""
+"""Kills ztune with SIGKILL at random moments, and checks that the study survives."""
 
 import pytest
 
@@ -26,7 +26,7 @@ def test_no_trial_is_lost_or_run_twice_and_no_job_is_left(
         f"{trial['job']}-{pod}" for trial in trials for pod in ("master-0", "worker-0"))
     assert len(trials) == count and namespace.leftovers() == []
 
-    # The trials depend on the seed and the values alone, so a local study can be the calm one.
+    # The trials depend only on the seed and the values, so a local study is the reference.
     ztune.run("run", write_spec(
         ztune, name="calm", job={"local": {"command": "echo Elapsed time: ${{ batch }} seconds"}},
         parameters=parameters, patch={}, seed=5, trials=count))

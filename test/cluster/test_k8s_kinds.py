@@ -13,7 +13,7 @@ from studies import (REPORT_BATCH, arguments, killed_afterwards, kubernetes, log
 from ztune_cli import Ztune
 
 CRASH_AT_128 = '[ "$(option --batch-size "$@")" = 32 ] || { echo too big; exit 3; }'
-# What ztune gives the ranks that outlive their job's success.
+# The time that ztune allows ranks that still run after their job has succeeded.
 GRACE_SECONDS = 15
 
 
@@ -23,7 +23,7 @@ def write_pair_spec(ztune: Ztune, **changes: object) -> str:
 
 
 def good_and_bad(ztune: Ztune, namespace: Namespace, **changes: object) -> Json:
-    """Runs a trial that succeeds, which it returns, beside one whose program crashes."""
+    """Runs one trial that succeeds and one whose program crashes, and returns the first."""
     with running(ztune, "run", write_pair_spec(ztune, **changes)) as errors:
         eventually(lambda: len(namespace.submitted()) == 2)
         eventually(lambda: ztune.report()["trials"][0]["state"] not in ("queued", "running"))

@@ -1,10 +1,10 @@
-"""The test plays Kueue: it admits the jobs that the queue `gated` suspends, and preempts them."""
+"""Each test acts as Kueue: it admits and preempts the jobs that the queue `gated` suspends."""
 
 import time
 
 import pytest
 
-from manifests import mpi_job, parked, renamed, replicated_job, runtime, train_job
+from manifests import mpi_job, renamed, replicated_job, runtime, suspended_job, train_job
 from namespace import OURS, Namespace, eventually
 from operators.api import Json
 from studies import REPORT_BATCH, killed_afterwards, running, write_spec
@@ -17,13 +17,13 @@ def create_in_queue(namespace: Namespace, kind: str, script: str) -> None:
         namespace.create(runtime(replicated_job("node", renamed(template, "node"), step="trainer")))
         job = train_job()
     else:
-        job = mpi_job(template, "v2beta1") if kind == "MPIJob" else parked(kind, template)
+        job = mpi_job(template, "v2beta1") if kind == "MPIJob" else suspended_job(kind, template)
     job["metadata"]["labels"] = {"kueue.x-k8s.io/queue-name": "gated"}
     namespace.create(job)
 
 
 def await_suspended(namespace: Namespace, kind: str, suffix: str) -> Json:
-    """The trial's job whose name ends so, once it is waiting in the queue."""
+    """Returns the trial's job with this name suffix, once it is waiting in the queue."""
     def found() -> list[Json]:
         return [job for job in namespace.api.items(kind, namespace.name, labels=OURS)
                 if job["metadata"]["name"].endswith(suffix)]
@@ -34,7 +34,7 @@ def await_suspended(namespace: Namespace, kind: str, suffix: str) -> Json:
 
 
 def until_stopped(exit_code: int) -> str:
-    """A first attempt waits. When it is told to stop, it prints a number and exits."""
+    """The first attempt waits. On SIGTERM it prints a number and exits."""
     return f"""
 trap 'echo "Elapsed time: 1 seconds"; exit {exit_code}' TERM
 case $(hostname) in *-a1-*) ;; *) hold ;; esac
@@ -96,14 +96,14 @@ def test_a_job_that_was_preempted_and_admitted_again_while_ztune_was_dead_runs_a
     assert_preempted_once(ztune, namespace, errors[0])
 
 
-def test_a_job_that_is_taken_back_before_its_pods_start_only_queues_longer(
+def test_a_job_that_is_preempted_before_its_pods_start_only_queues_longer(
         ztune: Ztune, namespace: Namespace) -> None:
     template = namespace.template(REPORT_BATCH)
     [main] = template["spec"]["containers"]
     template["spec"] |= {"terminationGracePeriodSeconds": 3, "initContainers": [
         main | {"name": "wait", "command": [
             "sh", "-c", "touch /shared/waiting; until [ -e /shared/released ]; do sleep 1; done"]}]}
-    base = parked("Job", template)
+    base = suspended_job("Job", template)
     base["metadata"]["labels"] = {"kueue.x-k8s.io/queue-name": "gated"}
     namespace.create(base)
     with running(ztune, "run", write_spec(ztune)):

@@ -1,4 +1,4 @@
-"""Which pod's log gives a trial its value."""
+"""Tests which pod's log a trial's value is read from."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""A study ends its own jobs whatever happens to its disk, and no other's."""
+"""A study deletes only its own jobs, whatever happens to its disk."""
 
 import shutil
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from disks import fill, mounted_small_disk
-from manifests import BASE, parked
+from manifests import BASE, suspended_job
 from namespace import Namespace
 from studies import REPORT_BATCH, killed_afterwards, write_spec
 from ztune_cli import Ztune
@@ -21,7 +21,7 @@ def trial_jobs(namespace: Namespace) -> list[str]:
 
 def test_a_copy_leaves_a_job_alone_which_is_ended_once_its_database_is_deleted(
         ztune: Ztune, namespace: Namespace, tmp_path_factory: pytest.TempPathFactory) -> None:
-    namespace.create(parked("Job", namespace.template(TRAINER)))
+    namespace.create(suspended_job("Job", namespace.template(TRAINER)))
     spec = write_spec(ztune)
     with killed_afterwards(ztune, "run", spec):
         namespace.await_holding()
@@ -48,7 +48,7 @@ def test_a_copy_leaves_a_job_alone_which_is_ended_once_its_database_is_deleted(
 
 def test_stop_deletes_the_jobs_on_a_full_disk(
         ztune: Ztune, namespace: Namespace, tmp_path: Path) -> None:
-    namespace.create(parked("Job", namespace.template(TRAINER)))
+    namespace.create(suspended_job("Job", namespace.template(TRAINER)))
     with mounted_small_disk(tmp_path / "disk") as disk:
         ztune.folder = disk
         with killed_afterwards(ztune, "run", write_spec(ztune, retries=0)):

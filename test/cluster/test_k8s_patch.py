@@ -1,8 +1,8 @@
-"""A trial's values reach the program as they are."""
+"""A trial's values reach the program unchanged."""
 
 import pytest
 
-from manifests import parked, pytorch_job
+from manifests import pytorch_job, suspended_job
 from namespace import Namespace
 from studies import REPORT_BATCH, arguments, kubernetes, log_of, run_study
 from ztune_cli import Ztune
@@ -20,7 +20,7 @@ def test_an_awkward_value_arrives_intact_by_env_and_as_one_word(
     template = namespace.template(
         'printf "note: %s\\n" "$NOTE"; echo "Elapsed time: 1 seconds"',
         command=command, env=[{"name": "HOME", "value": "/home/trainer"}])
-    namespace.create(parked("PyTorchJob", template))
+    namespace.create(suspended_job("PyTorchJob", template))
     [trial] = run_study(
         ztune, parameters={"note": [AWKWARD]},
         patch={"env": {"NOTE": "${{ note }}"},
@@ -58,7 +58,7 @@ def test_env_values_are_sent_as_text_and_a_patched_count_as_a_number(
 def test_fields_make_missing_parents_and_null_removes(ztune: Ztune, namespace: Namespace) -> None:
     template = namespace.template('echo "Elapsed time: 1 seconds"')
     template["spec"]["nodeSelector"] = {"pool": "none-such"}
-    namespace.create(parked("Job", template))
+    namespace.create(suspended_job("Job", template))
     run_study(ztune, cleanup="never", patch={"fields": {
         "/spec/template/spec/nodeSelector": None,
         "/spec/template/metadata/annotations/example.com~1batch": "size-${{ batch }}",
@@ -75,7 +75,7 @@ def test_only_the_named_container_is_patched_and_read(ztune: Ztune, namespace: N
     other = {"name": "other", "image": "busybox:1.35",
              "command": ["echo", "Elapsed time: 1 seconds"]}
     template["spec"]["containers"].insert(0, other)
-    namespace.create(parked("Job", template))
+    namespace.create(suspended_job("Job", template))
     [trial] = run_study(ztune, job=kubernetes(container="trainer"))
 
     [sent] = namespace.submitted()

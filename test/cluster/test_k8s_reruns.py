@@ -1,13 +1,13 @@
-"""What the cluster or a person does to a job is not held against its point."""
+"""A trial runs again, instead of failing, when the cluster or a person ends its job."""
 
 import pytest
 
-from manifests import BASE, KINDS, parked, pytorch_job
+from manifests import BASE, KINDS, pytorch_job, suspended_job
 from namespace import Namespace, eventually
 from studies import REPORT_BATCH, killed_afterwards, log_of, running, write_spec
 from ztune_cli import Ztune
 
-# A first attempt waits. When it is told to stop, it prints a number and ends well.
+# The first attempt waits. On SIGTERM it prints a number and exits with 0.
 TRAINER = f"""
 trap 'echo "Elapsed time: 1 seconds"; exit 0' TERM
 case $(hostname) in *-a1-*) ;; *) hold ;; esac
@@ -25,9 +25,9 @@ def assert_ran_again(ztune: Ztune, namespace: Namespace) -> None:
 
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("blow", ["evict", "delete pod", "delete job"])
-def test_a_trial_that_is_struck_runs_again(
+def test_a_trial_that_is_disrupted_runs_again(
         ztune: Ztune, namespace: Namespace, kind: str, blow: str) -> None:
-    namespace.create(parked(kind, namespace.template(TRAINER)))
+    namespace.create(suspended_job(kind, namespace.template(TRAINER)))
     with running(ztune, "run", write_spec(ztune)) as errors:
         namespace.await_holding()
         eventually(lambda: ztune.report()["trials"][0]["state"] == "running")
@@ -56,7 +56,8 @@ def test_a_worker_that_was_evicted_while_ztune_was_dead_is_noticed(
 
 def test_stop_saves_the_logs_and_removes_only_its_own_studys_jobs(
         ztune: Ztune, namespace: Namespace) -> None:
-    namespace.create(parked("PyTorchJob", namespace.template(f"echo begun; hold; {REPORT_BATCH}")))
+    namespace.create(
+        suspended_job("PyTorchJob", namespace.template(f"echo begun; hold; {REPORT_BATCH}")))
     spec = write_spec(ztune)
     with killed_afterwards(ztune, "run", spec, "--name", "other"):
         namespace.await_holding()

@@ -1,10 +1,10 @@
-"""A study goes on after ztune is killed."""
+"""A study resumes after ztune is killed."""
 
 from subprocess import TimeoutExpired
 
 import pytest
 
-from manifests import BASE, KINDS, parked, pytorch_job
+from manifests import BASE, KINDS, pytorch_job, suspended_job
 from namespace import PATIENCE_SECONDS, Namespace, eventually
 from studies import REPORT_BATCH, killed_afterwards, log_of, write_spec
 from ztune_cli import Ztune
@@ -20,7 +20,7 @@ def test_resume_counts_the_trial_that_was_running_and_submits_no_second_job(
     interrupted = namespace.submitted()[1]["metadata"]["name"]
 
     with ztune.start("resume", "--db", "study.db") as resumed:
-        # Long enough for it to find the job still running.
+        # This is long enough for ztune to find the job still running.
         with pytest.raises(TimeoutExpired):
             resumed.wait(2)
         namespace.release()
@@ -43,7 +43,7 @@ def test_resume_counts_the_trial_that_was_running_and_submits_no_second_job(
 @pytest.mark.parametrize("kind", KINDS)
 def test_resume_counts_a_trial_that_finished_meanwhile_even_with_the_base_job_gone(
         ztune: Ztune, namespace: Namespace, kind: str) -> None:
-    base = namespace.create(parked(kind, namespace.template(f"hold; {REPORT_BATCH}")))
+    base = namespace.create(suspended_job(kind, namespace.template(f"hold; {REPORT_BATCH}")))
     with killed_afterwards(ztune, "run", write_spec(ztune, trials=2)):
         namespace.await_holding()
     namespace.api.delete(base)
@@ -59,7 +59,7 @@ def test_resume_counts_a_trial_that_finished_meanwhile_even_with_the_base_job_go
 
 def test_a_log_that_vanished_unread_is_lost_rather_than_unmatched(
         ztune: Ztune, namespace: Namespace) -> None:
-    namespace.create(parked("PyTorchJob", namespace.template(f"hold; {REPORT_BATCH}")))
+    namespace.create(suspended_job("PyTorchJob", namespace.template(f"hold; {REPORT_BATCH}")))
     patch = {"command": {"set": {"--batch-size": "${{ batch }}"}},
              "fields": {"/spec/runPolicy/cleanPodPolicy": "All"}}
     with killed_afterwards(ztune, "run", write_spec(ztune, patch=patch, retries=0)):

@@ -1,10 +1,10 @@
-"""Quotas, logs that outgrow the kubelet's, stops during the run, and config files."""
+"""Tests quotas, rotated logs, early stopping and config files."""
 
 import json
 
 import pytest
 
-from manifests import KINDS, parked, pytorch_job
+from manifests import KINDS, pytorch_job, suspended_job
 from namespace import Namespace, eventually
 from studies import killed_afterwards, log_of, run_study, running, write_spec
 from ztune_cli import Ztune
@@ -24,7 +24,8 @@ def quota(namespace: Namespace, name: str, hard: int) -> None:
 @pytest.mark.slow
 def test_trials_wait_for_a_quota_and_none_fails(
         ztune: Ztune, namespace: Namespace, name: str, hard: int) -> None:
-    namespace.create(parked("Job", namespace.template("sleep 2; echo tps=1", resources=ONE_GPU)))
+    namespace.create(
+        suspended_job("Job", namespace.template("sleep 2; echo tps=1", resources=ONE_GPU)))
     quota(namespace, name, hard)
     spec = write_spec(ztune, parameters=ANY_BATCH, objective=MEAN, trials=6, parallel=5, retries=0)
     assert "exceeded quota: room" in ztune.run("run", spec).stderr
@@ -40,7 +41,7 @@ def test_jobs_that_each_get_some_of_their_pods_do_not_wait_for_each_other(
         ztune: Ztune, namespace: Namespace) -> None:
     script = """mkdir -p "/shared/$JOB"; touch "/shared/$JOB/$JOB_COMPLETION_INDEX"
     until [ "$(ls "/shared/$JOB" | wc -l)" = 3 ]; do sleep 0.2; done; echo tps=1"""
-    job = parked("Job", namespace.template(script, resources=ONE_GPU))
+    job = suspended_job("Job", namespace.template(script, resources=ONE_GPU))
     job["spec"] |= {"completions": 3, "parallelism": 3, "completionMode": "Indexed"}
     namespace.create(job)
     quota(namespace, "requests.nvidia.com/gpu", 4)
@@ -54,15 +55,15 @@ def test_jobs_that_each_get_some_of_their_pods_do_not_wait_for_each_other(
 # The node itself can drop what is in flight at a rotation, and at a container's exit. So the lines
 # that carry these logs past 10 MiB are no readings, and the scripts end with a pause.
 def printer(form: str) -> str:
-    """The function `say LABEL FROM COUNT`, which prints numbered pieces of about 110 bytes."""
+    """Returns the shell function `say LABEL FROM COUNT`, which prints numbered 110-byte pieces."""
     return ("say() { awk -v label=$1 -v from=$2 -v count=$3 'BEGIN { "
             f'for (i = from; i < from + count; i++) printf "{form}", label, i, 0 }}\'; }}; ')
 
 
 @pytest.mark.slow
 @pytest.mark.realtime
-def test_a_log_is_whole_through_a_rotation_and_a_kill(ztune: Ztune, namespace: Namespace) -> None:
-    namespace.create(parked("Job", namespace.template(
+def test_a_log_is_complete_after_a_rotation_and_a_kill(ztune: Ztune, namespace: Namespace) -> None:
+    namespace.create(suspended_job("Job", namespace.template(
         printer(r"%s=%d %0100d\n") + "say tps 0 40000; hold; say tps 40000 25000; "
         "say pad 0 20000; sleep 12; say tps 65000 35000; sleep 2")))
     with killed_afterwards(ztune, "run", write_spec(ztune, objective=MEAN)):
@@ -87,7 +88,7 @@ def test_a_log_is_whole_through_a_rotation_and_a_kill(ztune: Ztune, namespace: N
 @pytest.mark.realtime
 def test_a_progress_bar_that_a_rotation_cuts_is_counted_once(
         ztune: Ztune, namespace: Namespace) -> None:
-    namespace.create(parked("Job", namespace.template(
+    namespace.create(suspended_job("Job", namespace.template(
         printer(r"\r%s=%d %0100d") + "echo; sleep 5; say tps 0 90000; say pad 0 10000; sleep 12; "
         "say tps 90000 1000; echo; sleep 2")))
     [trial] = run_study(ztune, objective=MEAN)
@@ -109,7 +110,7 @@ def test_stop_after_goes_by_the_pod_that_prints_and_ends_the_job(
 def test_a_hopeless_trial_is_pruned_and_removed(ztune: Ztune, namespace: Namespace) -> None:
     script = """b=$(option --batch-size "$@"); for i in $(seq 27); do
       echo "tps=$((b + i))"; [ "$i$b" != 91 ] || hold; done"""
-    namespace.create(parked("Job", namespace.template(script)))
+    namespace.create(suspended_job("Job", namespace.template(script)))
     trials = run_study(
         ztune, objective={"regex": "tps={number}", "direction": "maximize"}, stop_early="asha",
         parameters={"batch": {"type": "int", "low": 1, "high": 999, "default": 700}},
@@ -123,7 +124,7 @@ def test_a_hopeless_trial_is_pruned_and_removed(ztune: Ztune, namespace: Namespa
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_config_file_reaches_the_pod_and_goes_with_the_job(
         ztune: Ztune, namespace: Namespace, kind: str) -> None:
-    namespace.create(parked(kind, namespace.template('cat "$(option --config "$@")"')))
+    namespace.create(suspended_job(kind, namespace.template('cat "$(option --config "$@")"')))
     ztune.write("ds.json", '{"batch": ${{ batch }}, "home": "$(HOME)"}')
     trials = run_study(
         ztune, objective={"regex": '"batch": {number}', "direction": "minimize"}, trials=2,

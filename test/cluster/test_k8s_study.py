@@ -1,8 +1,8 @@
-"""A whole study against a job on the cluster."""
+"""Runs complete studies of a job on the cluster."""
 
 import pytest
 
-from manifests import BASE, KINDS, batch_job, parked, pytorch_job
+from manifests import BASE, KINDS, batch_job, pytorch_job, suspended_job
 from namespace import Namespace, eventually
 from operators.api import Json
 from studies import FIRST_SPEC, REPORT_BATCH, arguments, kubernetes, log_of, run_study
@@ -82,7 +82,7 @@ def test_a_base_job_can_be_a_file_with_templates(
         ztune: Ztune, namespace: Namespace, kind: str) -> None:
     template = namespace.template(
         REPORT_BATCH, args=["--batch-size", "${{ batch * 2 }}", "--out=/runs/${{ trial.name }}"])
-    ztune.write("job.yaml", parked(kind, template))
+    ztune.write("job.yaml", suspended_job(kind, template))
     trials = run_study(ztune, job={"kubernetes": {"file": "job.yaml"}}, trials=2, parallel=2,
                        patch={"env": {"TRIAL": "${{ trial.number }}"}})
 
@@ -94,7 +94,7 @@ def test_a_base_job_can_be_a_file_with_templates(
 
 def test_a_kubeconfig_with_certificates_works_in_a_named_namespace(
         ztune: Ztune, namespace: Namespace, server: Server) -> None:
-    namespace.create(parked("Job", namespace.template(REPORT_BATCH)))
+    namespace.create(suspended_job("Job", namespace.template(REPORT_BATCH)))
     [trial] = run_study(ztune, job=kubernetes(
         kubeconfig=str(server.state / "admin.kubeconfig"), namespace=namespace.name))
 

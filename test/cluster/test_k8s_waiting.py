@@ -1,11 +1,11 @@
-"""Jobs that do not start, or that their queue or one of their own containers stops."""
+"""Tests jobs that do not start, or that are stopped by their queue or one of their containers."""
 
 from contextlib import ExitStack
 
 import pytest
 
-from manifests import (batch_job, job_set, mpi_job, parked, pytorch_job, renamed, replicated_job,
-                       runtime, train_job)
+from manifests import (batch_job, job_set, mpi_job, pytorch_job, renamed, replicated_job, runtime,
+                       suspended_job, train_job)
 from namespace import Namespace, eventually
 from operators.api import Json
 from operators.kueue import LABEL, REQUEST
@@ -32,7 +32,7 @@ def job_with_six_faults(namespace: Namespace) -> Json:
     pod["volumes"].append({"name": "keys", "secret": {
         "secretName": "no-keys", "optional": "${{ case != 'volume' }}"}})
     pod["containers"][0]["volumeMounts"].append({"name": "keys", "mountPath": "/keys"})
-    return parked("Job", template)
+    return suspended_job("Job", template)
 
 
 def shows_each_cause(namespace: Namespace) -> bool:
@@ -41,7 +41,7 @@ def shows_each_cause(namespace: Namespace) -> bool:
 
 
 def other_cases(namespace: Namespace) -> dict[str, tuple[Json, Json, str | None, str]]:
-    """Each case has a job, its patch.fields, the reason for its end, and words of its message."""
+    """Returns cases, each with a job, its patch.fields, its failure reason and expected words."""
     def template(script: str = REPORT_BATCH, **spec: object) -> Json:
         plain = namespace.template(script)
         return {"spec": plain["spec"] | spec}
@@ -103,7 +103,7 @@ def other_cases(namespace: Namespace) -> dict[str, tuple[Json, Json, str | None,
 
 
 @pytest.mark.slow
-def test_each_says_why_in_the_servers_words_and_only_a_queue_is_waited_out(
+def test_each_stuck_job_shows_the_servers_reason_and_only_queued_jobs_wait(
         ztune: Ztune, namespace: Namespace) -> None:
     """All the cases run at once, as most take half a minute."""
     namespace.create({"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "small"},

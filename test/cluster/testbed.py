@@ -26,7 +26,7 @@ class Server:
         subprocess.run([SCRIPT, command], env=self._env(), check=True)
 
     def kubectl(self, *words: str, given: str | None = None) -> str:
-        """As the admin."""
+        """Runs kubectl as the admin."""
         return subprocess.run(
             [SCRIPT, "exec", "--", "kubectl", *words], env=self._env(), input=given,
             stdout=subprocess.PIPE, text=True, check=True).stdout
@@ -36,8 +36,8 @@ class Server:
 
 
 @cache
-def obstacle() -> str | None:
-    """Says why this machine cannot run the cluster, if it cannot."""
+def skip_reason() -> str | None:
+    """Returns the reason why this machine cannot run the cluster, or None if it can."""
     if not sys.platform.startswith("linux"):
         return "the test cluster needs Linux"
     if os.geteuid() != 0:
@@ -54,7 +54,7 @@ def obstacle() -> str | None:
 @cache
 def shared() -> Server:
     """Starts the run's cluster, unless another process of the run has done so."""
-    require(obstacle())
+    require(skip_reason())
     folder = Path(os.environ[FOLDER_VARIABLE])
     with (folder / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
@@ -68,7 +68,7 @@ def shared() -> Server:
 
 
 def stop(folder: Path) -> None:
-    """A cluster that failed to start leaves its folder behind, for the logs."""
+    """Stops the cluster. If it failed to start, its folder is kept for the logs."""
     wanted = (folder / "port").exists()
     if wanted:
         _server_in(folder).control("down")

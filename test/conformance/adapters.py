@@ -1,30 +1,30 @@
-"""Each back end's adapter, which sets a `Site` up in an empty folder and takes it down."""
+"""Each back end's adapter, which sets up a `Backend` in an empty folder and tears it down."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
 
-from cloud_sites import opened_cloud
-from kubernetes_site import opened_kubernetes
-from opening import opened_local, opened_pbs, opened_slurm
-from sites import Site
+from backend_setup import open_local, open_pbs, open_slurm
+from backends import Backend
+from cloud_backends import open_cloud
+from kubernetes_backend import open_kubernetes
 
-Adapter = Callable[[Path], AbstractContextManager[Site]]
+Adapter = Callable[[Path], AbstractContextManager[Backend]]
 
-# By the back end's key in a spec.
+# The keys are the back ends' keys in a spec.
 ADAPTERS: dict[str, Adapter] = {
-    "local": opened_local,
-    "kubernetes": opened_kubernetes,
-    "slurm": opened_slurm,
-    "pbs": opened_pbs,
-    "vertex": partial(opened_cloud, "vertex"),
-    "azureml": partial(opened_cloud, "azureml"),
-    "sagemaker": partial(opened_cloud, "sagemaker"),
+    "local": open_local,
+    "kubernetes": open_kubernetes,
+    "slurm": open_slurm,
+    "pbs": open_pbs,
+    "vertex": partial(open_cloud, "vertex"),
+    "azureml": partial(open_cloud, "azureml"),
+    "sagemaker": partial(open_cloud, "sagemaker"),
 }
 
 # Other setups of those back ends, in which ztune takes a different path.
 VARIANTS: dict[str, Adapter] = {
-    "ssh": partial(opened_slurm, ssh=True),
-    "pbs-history": partial(opened_pbs, history=True),
+    "ssh": partial(open_slurm, ssh=True),
+    "pbs-history": partial(open_pbs, history=True),
 }

@@ -1,4 +1,4 @@
-"""A test that asks for `site` runs once on each back end."""
+"""A test that asks for `backend` runs once on each back end."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -6,12 +6,12 @@ from pathlib import Path
 import pytest
 
 from adapters import ADAPTERS, VARIANTS
-from sites import Site
+from backends import Backend
 
-SITES = ADAPTERS | VARIANTS
+BACKENDS = ADAPTERS | VARIANTS
 
 
-@pytest.fixture(params=SITES)
-def site(request: pytest.FixtureRequest, tmp_path: Path) -> Iterator[Site]:
-    with SITES[request.param](tmp_path) as one:
+@pytest.fixture(params=BACKENDS)
+def backend(request: pytest.FixtureRequest, tmp_path: Path) -> Iterator[Backend]:
+    with BACKENDS[request.param](tmp_path) as one:
         yield one

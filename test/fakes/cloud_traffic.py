@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass
 class Exchange:
-    """A request and its reply. If the answer was lost, the reply is the one that was due."""
+    """A request and its reply. If the reply was dropped, this holds what would have been sent."""
 
     method: str
     target: str  # the path and query, as sent

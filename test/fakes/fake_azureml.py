@@ -59,7 +59,7 @@ def status(job: Job) -> str:
 
 
 def files(job: Job) -> dict[str, bytes]:
-    """An upload may end within a line. Each later attempt has a folder of its own."""
+    """Returns a job's log files. An upload may end mid-line, and each retry has a new folder."""
     found = {SYSTEM_LOG: b"lifecycler: value: 123456\n"} if job.started else {}
     for number, log in enumerate(job.logs):
         rank = f"_process_{log.machine}" if len(job.programs) > 1 else ""
@@ -72,7 +72,7 @@ def files(job: Job) -> dict[str, bytes]:
 
 
 class FakeAzureMl(FakeCloud):
-    """A machine has one GPU, and the quota is the cluster's size."""
+    """A fake Azure ML. Each machine has one GPU, and the quota is the cluster's size."""
 
     def __init__(self, folder: Path, speed: float) -> None:
         super().__init__(folder, speed)

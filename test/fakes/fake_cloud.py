@@ -1,4 +1,4 @@
-"""What the fake cloud services share: limits on rates, lost answers and the records."""
+"""The base of the fake cloud services: rate limits, dropped replies and recorded traffic."""
 
 import random
 import time
@@ -21,7 +21,7 @@ def iso(seconds: float) -> str:
 
 
 def iso_nanoseconds(stamp: int) -> str:
-    """With 0, 3, 6 or 9 decimals."""
+    """Formats a time with 0, 3, 6 or 9 decimals."""
     fraction = f".{stamp % 10**9:09}"
     while fraction.endswith("000"):
         fraction = fraction[:-3]
@@ -56,9 +56,10 @@ class PerMinute:
 
 
 class FakeCloud(ABC):
-    """One server plays all of a service's hosts.
+    """One server that stands in for all of a service's hosts.
 
-    Its operations are create, get, list, cancel, delete and log, and a few of its own.
+    Its operations are create, get, list, cancel, delete and log, plus a few that are specific to
+    the service.
     """
 
     def __init__(self, folder: Path, speed: float) -> None:
@@ -78,7 +79,7 @@ class FakeCloud(ABC):
         self.lost: Counter[str] = Counter()
         self.over_quota = self.expired = 0
         self.late_share = 0.0  # of the refusals for quota, those that come as a failed job
-        self.complaints: list[str] = []  # what no client should ever do
+        self.complaints: list[str] = []  # requests that no client should ever make
         self.other_secrets: list[str] = []
 
     @abstractmethod
@@ -86,7 +87,7 @@ class FakeCloud(ABC):
 
     @abstractmethod
     def parse(self, name: str, body: Any) -> Job:
-        """The job that a create request asks for."""
+        """Returns the job that a create request describes."""
 
     @abstractmethod
     def show(self, job: Job) -> dict[str, Any]: ...
@@ -105,7 +106,7 @@ class FakeCloud(ABC):
         return job
 
     def listed(self) -> list[Job]:
-        """The newest first."""
+        """Returns the jobs, newest first."""
         now = time.time()
         return [job for job in reversed(self.fleet.jobs.values()) if job.listed <= now]
 
@@ -114,7 +115,7 @@ class FakeCloud(ABC):
         return parts + self.other_secrets
 
     def admit(self, request: Request, operation: str, limit: str, refusal: Reply) -> None:
-        """Counts a call against a limit."""
+        """Counts a call against a rate limit."""
         request.operation = operation
         self.calls[operation] += 1
         now = time.monotonic() * self.fleet.speed

@@ -25,8 +25,8 @@ class Program(NamedTuple):
     env: dict[str, str]
 
 
-class Play(NamedTuple):
-    """What a scripted machine does. Its last line comes at its end."""
+class FakeRun(NamedTuple):
+    """The output, duration and exit code of a simulated machine. Its last line comes at the end."""
 
     lines: Sequence[str]
     seconds: float = 0
@@ -35,7 +35,7 @@ class Play(NamedTuple):
 
 @dataclass
 class Chunk:
-    """One or more lines."""
+    """One or more lines of a log."""
 
     data: bytes
     nanoseconds: int
@@ -44,7 +44,7 @@ class Chunk:
 
 @dataclass
 class Log:
-    """Of one machine, from one start."""
+    """The log of one attempt on one machine."""
 
     machine: int
     opened: float
@@ -52,15 +52,15 @@ class Log:
     chunks: list[Chunk] = field(default_factory=list)
 
     def arrived(self) -> list[Chunk]:
-        """For a service that keeps a log's order."""
+        """Returns what has arrived so far, for a service that keeps a log in order."""
         now = time.time()
         return list(takewhile(lambda chunk: chunk.visible <= now, self.chunks))
 
 
 @dataclass(eq=False)
 class Job:
-    name: str  # the client's
-    key: str  # the service's
+    name: str  # chosen by the client
+    key: str  # chosen by the service
     request: Any
     labels: dict[str, str]
     programs: list[Program]  # one for each machine
@@ -93,7 +93,7 @@ class Job:
 
 
 class Fleet:
-    """Durations are in the service's seconds, of which `speed` pass in a real one."""
+    """Runs a service's jobs. Durations are simulated seconds, `speed` to each real second."""
 
     def __init__(self, work: Path, speed: float) -> None:
         self.work, self.speed = work, speed
@@ -103,7 +103,7 @@ class Fleet:
         self.ran: Counter[str] = Counter()
         self.peak = 0  # the most GPUs in use
         self.quota: float = math.inf
-        self.script: Callable[[Job, int], Play] | None = None  # of a job and a machine
+        self.script: Callable[[Job, int], FakeRun] | None = None  # of a job and a machine
         self.start_delay, self.finish_delay, self.kill_delay = 3.0, 1.5, 30.0
         self.list_lag = self.log_lag = 0.0
         self.ignored_cancels = 0  # a cancel is best effort, and this many more will do nothing
@@ -126,7 +126,7 @@ class Fleet:
             self.changed.notify_all()
 
     def add(self, job: Job) -> None:
-        """A job for which there is no room waits, unless it is already stopping."""
+        """Adds a job. If the quota is full the job waits, unless it is already stopping."""
         with self.changed:
             self.jobs[job.key] = job
             self._unended.append(job)
@@ -137,7 +137,7 @@ class Fleet:
             self.changed.notify_all()
 
     def add_finished(self, job: Job, lines: Sequence[str]) -> None:
-        """One that ran an hour ago."""
+        """Adds a job that finished an hour ago."""
         job.created -= 3600
         job.started, job.ended = job.created + 60, job.created + 600
         job.phase, job.ending = "ended", "success"
@@ -152,7 +152,7 @@ class Fleet:
             self.changed.notify_all()
 
     def cancel(self, job: Job) -> None:
-        """What a client's request does."""
+        """Handles a client's request to cancel a job."""
         if self.ignored_cancels:
             self.ignored_cancels -= 1
         else:
@@ -179,7 +179,7 @@ class Fleet:
             self.changed.notify_all()
 
     def reveal(self) -> None:
-        """All that is late arrives."""
+        """Delivers all the log lines that are delayed."""
         with self.changed:
             self.withheld = None
             for job in self.jobs.values():
@@ -285,7 +285,7 @@ class Fleet:
             assert process.stdout
             reader = threading.Thread(target=self._read, args=(process.stdout.fileno(), log))
             reader.start()
-            # As a container's processes end with its first, whose id stays ours until it is reaped.
+            # A container's processes end with its first one. That pid is ours until it is reaped.
             os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
             with self.changed, suppress(ProcessLookupError):
                 os.killpg(groups.pop(log.machine), signal.SIGKILL)

@@ -1,4 +1,4 @@
-"""Dummy credentials. As a program, given a folder and a command line, it is gcloud, az or aws."""
+"""Dummy credentials. Run with a folder and a command line, this acts as gcloud, az or aws."""
 
 import json
 import os
@@ -30,7 +30,7 @@ class Credential(NamedTuple):
 
 
 class Login:
-    """Its state is in a folder, which it shares with the commands."""
+    """A fake login, whose state is in a folder that it shares with the fake commands."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -69,7 +69,7 @@ class Login:
         return self._known.get(name) or self.issued().get(name)
 
     def revoke(self) -> None:
-        """Makes all that have been issued expire ahead of their time."""
+        """Makes all the credentials issued so far expire early."""
         self._revoked = set(self.issued())
 
     def expired(self, credential: Credential) -> bool:

@@ -24,7 +24,7 @@ def nanoseconds(text: str) -> int:
 
 
 def parse_filter(text: str, fields: str) -> Test:
-    """`fields` is a regex for the names that it may use. Times are compared in nanoseconds."""
+    """Parses a filter. `fields` is a regex of the allowed names. Times compare in nanoseconds."""
     tokens = TOKEN.findall(text)[::-1]
 
     def accept(token: str) -> bool:

@@ -27,7 +27,7 @@ HANG = -1
 
 @dataclass
 class Fault:
-    """Strikes requests with this method and this in their path, after sparing `skip` of them."""
+    """A fault for requests with this method and path fragment, after the first `skip` of them."""
 
     method: str
     path: str
@@ -36,7 +36,7 @@ class Fault:
     times: int = 1
     skip: int = 0
     headers: dict[str, str] = field(default_factory=dict)
-    # Called when it strikes, before the request is carried out.
+    # Called when the fault triggers, before the request is carried out.
     then: Callable[[], object] = lambda: None
 
 
@@ -50,9 +50,9 @@ class Request:
 
 
 class FakeKubernetes(ThreadingHTTPServer):
-    """Its Jobs run until `running` is false or they are in `ended`, and then succeed.
+    """A fake API server whose lists have no version, so they cannot be watched.
 
-    Its lists have no version, so they cannot be watched.
+    Its Jobs run until `running` is false or they are in `ended`, and then succeed.
     """
 
     request_queue_size = 128
@@ -84,7 +84,7 @@ class FakeKubernetes(ThreadingHTTPServer):
                 self.shutdown()
 
     def handle_error(self, request: Any, client_address: Any) -> None:
-        """Clients are killed in mid-request here."""
+        """Ignores errors, because tests kill clients in the middle of a request."""
 
     def kubeconfig(self, user: Any = None, **cluster: Any) -> dict[str, Any]:
         return {"current-context": "c",
@@ -92,7 +92,7 @@ class FakeKubernetes(ThreadingHTTPServer):
                 "clusters": [{"name": "c", "cluster": {"server": self.url, **cluster}}],
                 "users": [{"name": "u", "user": user}]}
 
-    def strike(self, method: str, path: str) -> Fault | None:
+    def match_fault(self, method: str, path: str) -> Fault | None:
         for fault in self.faults:
             if fault.method == method and fault.path in path and fault.times > 0:
                 fault.skip -= 1
@@ -148,7 +148,7 @@ class Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "null")
         token = self.headers.get("Authorization", "").removeprefix("Bearer ")
         with server.lock:
-            fault = server.strike(self.command, self.path)
+            fault = server.match_fault(self.command, self.path)
             if fault and fault.status > 0:
                 status = fault.status
                 reply = fault.message.encode() if status == 200 else {"message": fault.message}

@@ -61,12 +61,12 @@ class Job:
     used: float = 0
     times: dict[str, float] = field(default_factory=dict)
     shell: "subprocess.Popen[bytes] | None" = None
-    # It has left no trace, even in the history.
+    # The job has left no trace, even in the history.
     purged: bool = False
     # "deleted", "requeued" or the limit that it broke, and when its processes get SIGKILL.
     doom: str | None = None
     deadline: float = 0
-    # It is listed as running until then, although its processes may be gone.
+    # The job is listed as running until this time, although its processes may be gone.
     lingers_until: float = 0
 
     @property
@@ -83,7 +83,7 @@ class Job:
 
     @property
     def cpus(self) -> int:
-        """Those of its first chunk."""
+        """Returns the number of CPUs in the job's first chunk."""
         parts = self.resources.get("select", "").split("+")[0].split(":")
         return int(dict(part.split("=", 1) for part in parts if "=" in part).get("ncpus", 1))
 
@@ -95,7 +95,7 @@ class Job:
 
 
 class FakePbs:
-    """A test may change the public attributes at any time."""
+    """The server's state. A test may change the public attributes at any time."""
 
     def __init__(self, folder: Path) -> None:
         self.history = False
@@ -107,7 +107,7 @@ class FakePbs:
         self.queues = {"workq": Queue(), "short": Queue(longest=300)}
         self.node_gpus = 8
         self.login_shell = "/bin/bash"
-        # So many of the next submissions are queued, although qsub fails.
+        # The number of upcoming submissions that are queued although qsub fails.
         self.lost_answers = 0
         # How long after a job has gone its output file shows up.
         self.output_delay = 0.0
@@ -156,12 +156,12 @@ class FakePbs:
             job.times["obittime"] = job.times["mtime"] = time.time()
 
     def requeue(self, job: Job) -> None:
-        """As when its node dies: its processes get no warning."""
+        """Requeues a job as if its node had died, so its processes get no warning."""
         with self.lock:
             job.doom = "requeued"
             self._signal(job, signal.SIGKILL)
 
-    def strike(self, job: Job, limit: str) -> None:
+    def exceed_limit(self, job: Job, limit: str) -> None:
         """Ends a running job as if it had just gone over its `walltime` or `mem`."""
         with self.lock:
             if limit == "walltime":
@@ -243,7 +243,7 @@ class FakePbs:
         assert job.shell
         job.used = max(job.used, time.time() - job.times["stime"])
         if not job.doom and job.walltime is not None and job.used > job.walltime:
-            self.strike(job, "walltime")
+            self.exceed_limit(job, "walltime")
         if job.doom and time.time() < job.deadline and self._signal(job, 0):
             return
         if not job.doom and job.shell.poll() is None or self._signal(job, signal.SIGKILL):
@@ -293,7 +293,7 @@ class FakePbs:
 
     @staticmethod
     def _signal(job: Job, number: int) -> bool:
-        """Signals the processes of the job's session, and says whether it has any."""
+        """Signals the processes of the job's session, and returns whether there were any."""
         assert job.shell
         found = False
         for pid in [int(name) for name in os.listdir("/proc") if name.isdigit()]:

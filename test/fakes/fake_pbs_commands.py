@@ -96,8 +96,8 @@ def answer(pbs: FakePbs, command: str, call: Call) -> Answer:
 
 @contextmanager
 def serving() -> Iterator[tuple[FakePbs, list[str]]]:
-    """Gives the server, and the words that run one of its commands if put before it."""
-    # A short path, since it holds a Unix socket.
+    """Yields the server, and the command prefix that runs one of its commands."""
+    # The path must be short, since it holds a Unix socket.
     with tempfile.TemporaryDirectory(prefix="ztune-pbs-", dir="/tmp") as folder:
         pbs = FakePbs(Path(folder))
 

@@ -24,7 +24,7 @@ def attributes(job: Job, utc: bool = False) -> dict[str, str]:
         **{f"Resource_List.{name}": value
            for name, value in {"ncpus": str(job.cpus), "nodect": "1", **job.resources}.items()},
         "Resource_List.ngpus": job.gpus or job.resources.get("ngpus"),
-        # Dates have no zone. The site's own is nine hours ahead of UTC.
+        # Dates have no time zone. The server's zone is nine hours ahead of UTC.
         **{name: time.asctime(time.gmtime(moment + (0 if utc else 9 * 3600)))
            for name, moment in job.times.items()},
         "substate": job.substate,
@@ -37,9 +37,10 @@ def attributes(job: Job, utc: bool = False) -> dict[str, str]:
 
 
 def as_text(job: Job, utc: bool) -> str:
-    """A long value goes on after a newline and a tab, in mid-word if need be.
+    """Formats jobs as text.
 
-    A value's own line breaks are printed as they are.
+    A long value continues after a newline and a tab, even in the middle of a word. Line breaks
+    within a value are printed unchanged.
     """
     lines = [f"Job Id: {job.id}"]
     for name, value in attributes(job, utc).items():
@@ -50,7 +51,7 @@ def as_text(job: Job, utc: bool) -> str:
 
 
 def as_json(jobs: list[Job]) -> str:
-    """Whatever looks like a number is left bare, so `005` or `.5` spoils the document."""
+    """Formats jobs as JSON. Numeric text is unquoted, so `005` or `.5` makes the JSON invalid."""
     document: dict[str, object] = {
         "timestamp": int(time.time()), "pbs_version": "23.06.06", "pbs_server": SERVER}
     if jobs:

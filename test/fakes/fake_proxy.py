@@ -10,7 +10,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def proxy_to(port: int) -> Iterator[tuple[int, list[str]]]:
-    """Gives its own port, and the heads of the requests that it gets."""
+    """Yields the proxy's port, and the heads of the requests that it receives."""
     heads: list[str] = []
 
     class Tunnel(socketserver.BaseRequestHandler):

@@ -47,7 +47,7 @@ def statuses(job: Job) -> tuple[str, str]:
 
 
 def streams(job: Job) -> dict[str, Log]:
-    """A machine that starts again has a new one."""
+    """Returns a job's log streams. A machine gets a new stream each time that it restarts."""
     found: dict[str, Log] = {}
     for log in job.logs:
         epoch = int(log.opened)
@@ -58,7 +58,7 @@ def streams(job: Job) -> dict[str, Log]:
 
 
 class FakeSageMaker(FakeCloud):
-    """An instance has one GPU."""
+    """A fake SageMaker, in which each instance has one GPU."""
 
     def __init__(self, folder: Path, speed: float) -> None:
         super().__init__(folder, speed)

@@ -194,7 +194,7 @@ class FakeVertex(FakeCloud):
             customJobs=shown, nextPageToken=repr(jobs[size - 1].created) if jobs[size:] else ""))
 
     def _entries(self, job: Job) -> Iterator[tuple[int, str, str, int, float, str]]:
-        """Of each its stamp, id, task, host, time of arrival and text. They arrive in any order."""
+        """Yields the stamp, id, task, host, arrival time and text of each unordered entry."""
         for i, (moment, text) in enumerate([
                 (job.created, "Waiting for job to be provisioned.\n"),
                 (job.started, "Job is running.\n"), (job.ended, "Job has ended.\n")]):

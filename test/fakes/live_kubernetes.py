@@ -17,7 +17,7 @@ def stamp(seconds: float) -> str:
 
 
 class LiveKubernetes(FakeKubernetes):
-    """All its pods print the same."""
+    """A fake API server with watches. All of its pods print the same log."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -26,11 +26,11 @@ class LiveKubernetes(FakeKubernetes):
         self.lines: list[tuple[str, str]] = []
         # The first line of the newest file.
         self.rotated_at = 0
-        # Its watches stay open and tell nothing, as over a connection that has died.
+        # Watches stay open but send nothing, as over a dead connection.
         self.deaf = False
-        # Follows that are open end when this changes.
+        # Open log streams end when this changes.
         self.generation = 0
-        # Follows that are open stay open and tell nothing more when this changes.
+        # Open log streams stay open but send nothing more when this changes.
         self.silence = 0
         self.config_maps: dict[str, Any] = {}
         self.versions: list[dict[str, Any]] = []

@@ -1,6 +1,6 @@
 """Usage: python3 -m operators PORT PKI-FOLDER DNS-ADDRESS.
 
-Lists are the truth; watches only tell the controllers which namespaces to list.
+The controllers act only on lists. Watches just tell them which namespaces to list.
 """
 
 import logging
@@ -29,7 +29,7 @@ class Controller:
     version: str
     # The kinds of its jobs' children, each with a selector that keeps all others from waking it.
     children: dict[str, str]
-    # Gets the API, a job, and a list for each kind of child. True if time alone calls for more.
+    # Takes the API, a job and a list per child kind. Returns True if a timed pass is needed.
     reconcile: Callable[..., bool | None]
     # Selects the jobs that it acts on.
     labels: str = ""

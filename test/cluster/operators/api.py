@@ -1,4 +1,4 @@
-"""The test cluster's REST API, as its admin."""
+"""An admin client for the test cluster's REST API."""
 
 import json
 import select
@@ -48,7 +48,7 @@ FAULTS = (ApiError, HTTPException, OSError)
 
 
 def collection(kind: str, namespace: str | None = None, version: str = "") -> str:
-    """`version` is an apiVersion, which only MPIJob has two of."""
+    """Returns a kind's API path. `version` is an apiVersion, and only MPIJob has two."""
     group, plural = COLLECTIONS[kind]
     group = f"/apis/{version}" if "/" in version else group
     return f"{group}/namespaces/{namespace}/{plural}" if namespace else f"{group}/{plural}"
@@ -70,7 +70,7 @@ def child_metadata(owner: Json, name: str) -> Json:
 
 
 def owned_by(owner: Json, items: list[Json]) -> dict[str, Json]:
-    """By name."""
+    """Returns the objects that have this owner, keyed by name."""
     return {item["metadata"]["name"]: item for item in items
             if any(each["uid"] == owner["metadata"]["uid"]
                    for each in item["metadata"].get("ownerReferences", []))}
@@ -126,14 +126,14 @@ class Api:
         return self.call("POST", f"{home(item)}?fieldValidation=Strict", item)
 
     def suspend(self, job: Json, value: bool) -> None:
-        """Holds a job of any kind back, or lets it go."""
+        """Suspends or resumes a job of any kind."""
         change: Json = {"suspend": value}
         if job.get("apiVersion", "").startswith("kubeflow.org/"):
             change = {"runPolicy": change}
         self.call("PATCH", address(job), {"spec": change})
 
     def delete(self, item: Json) -> None:
-        """Deletes that very object, never a successor of the same name."""
+        """Deletes exactly this object, and never a later one with the same name."""
         options = {"propagationPolicy": "Background",
                    "preconditions": {"uid": item["metadata"]["uid"]}}
         try:

@@ -1,4 +1,4 @@
-"""The pod and the service of each replica."""
+"""Builds the pod and the service of each replica."""
 
 import copy
 

@@ -1,4 +1,4 @@
-"""Answers for the names of pods, as a cluster's DNS does for the operator's headless Services."""
+"""Resolves the names of pods, as a cluster's DNS does for the operator's headless Services."""
 
 import logging
 import socket

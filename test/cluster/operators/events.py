@@ -1,4 +1,4 @@
-"""Events, as client-go records them."""
+"""Records events in the way that client-go does."""
 
 from collections import Counter
 from collections.abc import Iterator

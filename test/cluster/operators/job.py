@@ -1,4 +1,4 @@
-"""A job of Kubeflow's with its operator's defaults, which are never written back to the server."""
+"""A Kubeflow job with its operator's defaults, which are never written back to the server."""
 
 from dataclasses import dataclass
 
@@ -21,7 +21,7 @@ class ReplicaSpec:
 
     @property
     def port(self) -> int:
-        """The main container's port of the well-known name, if it has one."""
+        """Returns the main container's port with the well-known name, if there is one."""
         for container in self.template["spec"]["containers"]:
             for port in container.get("ports", []):
                 if container["name"] == CONTAINERS["PyTorchJob"] \
@@ -36,7 +36,7 @@ class Job:
         self.name: str = manifest["metadata"]["name"]
         self.kind: str = manifest["kind"]
         self.title = f"{self.kind} {self.name}"
-        # The MPI operator's, as against the training operator's.
+        # Whether the MPI operator, and not the training operator, manages the job.
         self.is_v2: bool = manifest["apiVersion"].endswith("v2beta1")
         spec = manifest["spec"]
         self.run_policy: Json = spec.get("runPolicy", {})

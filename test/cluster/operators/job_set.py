@@ -1,4 +1,4 @@
-"""The JobSet controller's pass over one JobSet, whose batch Jobs make the pods."""
+"""Reconciles one JobSet as the JobSet controller does. Its batch Jobs create the pods."""
 
 import copy
 

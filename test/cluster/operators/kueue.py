@@ -1,4 +1,4 @@
-"""Kueue's pass over one batch Job. A LocalQueue that exists always has room."""
+"""Reconciles one batch Job as Kueue does. A LocalQueue that exists always has free quota."""
 
 from . import events
 from .api import Api, Json, address, child_metadata, collection, owned_by

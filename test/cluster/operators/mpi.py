@@ -1,4 +1,4 @@
-"""The MPI operator's pass over one MPIJob. The launcher is a batch Job, and alone decides."""
+"""Reconciles one MPIJob as the MPI operator does. Its launcher Job decides the outcome."""
 
 from . import children
 from .api import Api, Json, child_metadata, owned_by
@@ -35,7 +35,7 @@ def reconcile(api: Api, manifest: Json, pods: list[Json], jobs: list[Json]) -> N
 
 
 def _make_workers(api: Api, job: Job, present: dict[str, Json]) -> bool:
-    """Returns whether all of them run."""
+    """Creates the workers, and returns whether all of them are running."""
     replica = job.replicas.get("Worker")
     if replica is None:
         return True

@@ -1,4 +1,4 @@
-"""The training operator's pass over one job: its pods, and then its status."""
+"""Reconciles one job as the training operator does: first its pods, and then its status."""
 
 from collections import Counter
 
@@ -21,7 +21,7 @@ class Reconciler:
         self.services = owned_by(manifest, services)
 
     def run(self) -> bool:
-        """Returns whether the passing of time alone can call for another pass."""
+        """Returns whether the job needs another pass later, even if nothing changes."""
         policy = self.job.run_policy
         if self.status.finished:
             self._clean_up()
@@ -161,7 +161,7 @@ class Reconciler:
                     self.api.delete(item)
 
     def _is_retried(self, replica: ReplicaSpec, pod: Json) -> bool:
-        """Whether the pod has failed and is to be replaced."""
+        """Returns whether the pod has failed and should be replaced."""
         if pod["status"]["phase"] != "Failed":
             return False
         if replica.restart_policy != "ExitCode":

@@ -42,7 +42,7 @@ class Status:
         return (datetime.now(timezone.utc) - then).total_seconds()
 
     def set(self, kind: str, message: str, value: bool = True, reason: str = "") -> None:
-        """Moves a changed condition to the end. After Failed, nothing changes."""
+        """Sets a condition, and moves it to the end if it changed. Nothing changes after Failed."""
         condition = {"type": kind, "status": str(value),
                      "reason": self._manifest["kind"] + (reason or kind)}
         if self.holds("Failed") or condition.items() <= self._find(kind).items():

@@ -1,4 +1,4 @@
-"""Kubeflow Trainer's pass over one TrainJob: it makes a JobSet of the same name from a runtime."""
+"""Reconciles one TrainJob as Kubeflow Trainer does, creating a JobSet from its runtime."""
 
 from typing import Any
 
@@ -47,7 +47,7 @@ def reconcile(api: Api, manifest: Json, job_sets: list[Json]) -> bool:
 
 
 def _merged(base: Any, patch: Any) -> Any:
-    """Maps merge by key, and lists of named things by name."""
+    """Merges maps by key, and lists of named items by name."""
     if isinstance(base, dict):
         return base | {key: _merged(base.get(key), value) for key, value in patch.items()}
     if isinstance(base, list) and all(isinstance(item, dict) and "name" in item for item in base):

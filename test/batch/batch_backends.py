@@ -1,4 +1,4 @@
-"""The sites that have a scheduler."""
+"""The back ends that have a batch scheduler: Slurm, Slurm over ssh, and PBS."""
 
 import shutil
 from abc import ABC, abstractmethod
@@ -7,15 +7,15 @@ from typing import Any
 
 import fake_pbs_commands
 import slurm_cluster
+from backends import Backend
 from fake_pbs import FakePbs, clock_text
 from login_node import HOST, LoginNode
-from sites import Site
 from slurm_cluster import Slurm
 from wrappers import Wrappers
 from ztune_cli import Ztune
 
 
-class BatchSite(Site, ABC):
+class BatchBackend(Backend, ABC):
     kind: str
     submit_command: str
     status_command: str
@@ -39,16 +39,16 @@ class BatchSite(Site, ABC):
         return slurm if self.kind == "slurm" else pbs
 
     def time_limit(self, seconds: int) -> str:
-        """The directive that asks for it."""
+        """Returns the script directive that requests this time limit."""
         return str(self.pick("--time=", "-l walltime=")) + clock_text(seconds)
 
     @abstractmethod
     def submitted(self) -> list[str]:
-        """The names of all the jobs that the scheduler has taken."""
+        """Returns the names of all the jobs that the scheduler has accepted."""
 
     @abstractmethod
     def limits(self) -> list[int]:
-        """Their time limits in seconds."""
+        """Returns the time limits of the submitted jobs, in seconds."""
 
     @abstractmethod
     def cancel(self, name: str) -> None: ...
@@ -65,7 +65,7 @@ class BatchSite(Site, ABC):
         """While the cluster is busy, no job starts."""
 
 
-class SlurmSite(BatchSite):
+class SlurmBackend(BatchBackend):
     kind, submit_command, status_command, header = "slurm", "sbatch", "squeue", ""
 
     def __init__(self, ztune: Ztune, commands: Wrappers, slurm: Slurm) -> None:
@@ -91,8 +91,8 @@ class SlurmSite(BatchSite):
         self.slurm.run("scontrol", "requeue", self._id(name))
         self.until(lambda: self.slurm.jobs("-n", name, "-t", "completing") == [])
 
-    def hasten(self, name: str) -> None:
-        """Spares a requeued job its wait of two minutes."""
+    def skip_requeue_delay(self, name: str) -> None:
+        """Lets a requeued job start without Slurm's usual delay of two minutes."""
         self.slurm.run("scontrol", "update", f"job={self._id(name)}", "StartTime=now")
 
     def expire(self, name: str) -> None:
@@ -113,8 +113,8 @@ class SlurmSite(BatchSite):
         return job["id"]
 
 
-class SshSite(SlurmSite):
-    """A Slurm whose commands work only on its login node. Jobs run in the home folder there."""
+class SshBackend(SlurmBackend):
+    """A Slurm whose commands work only on its login node. Jobs run in that node's home folder."""
 
     def __init__(self, ztune: Ztune, commands: Wrappers, slurm: Slurm, folder: Path) -> None:
         super().__init__(ztune, commands, slurm)
@@ -126,7 +126,7 @@ class SshSite(SlurmSite):
             self.laptop.add(command, ["sh", "-c", f"echo {command}: not here >&2; exit 127"])
 
 
-class PbsSite(BatchSite):
+class PbsBackend(BatchBackend):
     kind, submit_command, status_command, header = "pbs", "qsub", "qstat", 'cd "$PBS_O_WORKDIR"\n'
 
     def __init__(self, ztune: Ztune, commands: Wrappers, pbs: FakePbs, client: list[str]) -> None:
@@ -151,7 +151,7 @@ class PbsSite(BatchSite):
         self.pbs.requeue(self.pbs.named(name))
 
     def expire(self, name: str) -> None:
-        self.pbs.strike(self.pbs.named(name), "walltime")
+        self.pbs.exceed_limit(self.pbs.named(name), "walltime")
 
     def set_busy(self, busy: bool) -> None:
         self.pbs.scheduling = not busy

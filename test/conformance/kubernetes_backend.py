@@ -6,15 +6,15 @@ from pathlib import Path
 from typing import Any
 
 import testbed
+from backends import Backend
 from manifests import batch_job, renamed
 from namespace import OURS, Namespace
 from operators.api import Json
 from operators.status import Status
-from sites import Site
 from ztune_cli import Ztune
 
 
-class KubernetesSite(Site):
+class KubernetesBackend(Backend):
     """Each script is a batch Job of one pod, whose working folder is `work`."""
 
     def __init__(self, folder: Path, namespace: Namespace) -> None:
@@ -33,7 +33,7 @@ class KubernetesSite(Site):
         return {"kubernetes": {"file": "job.json"}}
 
     def starts(self) -> list[str]:
-        """The kubelet reports a start a moment late, and serves no log until then."""
+        """The kubelet reports a start a moment late, and serves no log until it has done so."""
         started = super().starts()
         pending = self._owners("Pending")
         return [name for name in started if name not in pending]
@@ -42,11 +42,11 @@ class KubernetesSite(Site):
         jobs = {job["metadata"]["name"] for job in self._ours("Job") if not Status(job).finished}
         return sorted(jobs | self._owners("Pending", "Running"))
 
-    def remains(self) -> list[str]:
+    def leftovers(self) -> list[str]:
         return sorted({job["metadata"]["name"] for job in self._ours("Job")} | self._owners())
 
     def _owners(self, *phases: str) -> set[str]:
-        """The jobs that have a pod in one of these phases, or by default in any."""
+        """Returns the jobs that have a pod in one of these phases, by default in any phase."""
         return {pod["metadata"]["labels"]["job-name"] for pod in self._ours("Pod")
                 if not phases or pod["status"]["phase"] in phases}
 
@@ -55,11 +55,11 @@ class KubernetesSite(Site):
 
 
 @contextmanager
-def opened_kubernetes(folder: Path) -> Iterator[Site]:
+def open_kubernetes(folder: Path) -> Iterator[Backend]:
     with ExitStack() as stack:
         namespace = Namespace(testbed.shared())
         stack.callback(namespace.empty)
-        site = KubernetesSite(folder / "study", namespace)
-        site.ztune.folder.mkdir()
-        stack.callback(site.kill)
-        yield site
+        backend = KubernetesBackend(folder / "study", namespace)
+        backend.ztune.folder.mkdir()
+        stack.callback(backend.kill)
+        yield backend

@@ -1,4 +1,4 @@
-"""The sites that are a managed training service, each a fake on loopback."""
+"""The back ends that are managed training services. Each is a fake on loopback."""
 
 import json
 import re
@@ -15,20 +15,20 @@ import fake_azureml
 import fake_sagemaker
 import fake_vertex
 import signature
+from backends import Backend
 from fake_cloud import FakeCloud
 from fake_cloud_jobs import Job
 from fake_cloud_login import COMMANDS, MARK
-from sites import Site
 from wrappers import Wrappers
 from ztune_cli import Ztune
 
-# The service's seconds in a real one, and ztune's default grace in the former.
+# Simulated seconds per real second, and ztune's default grace period in simulated seconds.
 SPEED, GRACE = 30, 30
 BASE = "base-job"
 
 
-class Overheard(Ztune):
-    """Keeps all that ztune prints."""
+class RecordingZtune(Ztune):
+    """Runs ztune and records everything that it prints."""
 
     def __init__(self, folder: Path) -> None:
         super().__init__(folder)
@@ -40,16 +40,16 @@ class Overheard(Ztune):
         return done
 
 
-class CloudSite(Site, ABC):
+class CloudBackend(Backend, ABC):
     managed = True
-    ztune: Overheard
+    ztune: RecordingZtune
     kind: str
     fake: type[FakeCloud]
     place: dict[str, str]
     quota_name: str
 
     def __init__(self, folder: Path) -> None:
-        super().__init__(Overheard(folder / "study"))
+        super().__init__(RecordingZtune(folder / "study"))
         self.ztune.folder.mkdir()
         self.cloud = self.fake(folder, SPEED)
         self.fleet, self.login = self.cloud.fleet, self.cloud.login
@@ -66,17 +66,17 @@ class CloudSite(Site, ABC):
     @abstractmethod
     def request(self, script: str, machines: int = 1, limit: int = 3600,
                 spot: bool = False) -> dict[str, Any]:
-        """What creates a job that runs a shell script, with a GPU on each machine."""
+        """Returns the create request for a job that runs a shell script with a GPU per machine."""
 
     @abstractmethod
     def variables(self) -> dict[str, str]:
-        """New credentials, as the environment holds them."""
+        """Returns new credentials as environment variables."""
 
     def settings(self, **keys: Any) -> dict[str, Any]:
         return {self.kind: {**self.place, "endpoint": self.cloud.url, **keys}}
 
     def flags(self) -> list[str]:
-        """The same for `init`."""
+        """Returns the same settings as flags for `init`."""
         return [word for key, value in self.settings()[self.kind].items()
                 for word in (f"--{key.replace('_', '-')}", value)]
 
@@ -85,7 +85,7 @@ class CloudSite(Site, ABC):
         return self.settings(file="job.json")
 
     def base(self, request: Any, lines: Sequence[str] = ("value: 77",)) -> str:
-        """Adds a job that has finished, and returns what the service calls it."""
+        """Adds a finished job, and returns the service's name for it."""
         return self.cloud.add_finished(BASE, request, lines).key
 
     def created(self) -> list[Job]:
@@ -96,7 +96,7 @@ class CloudSite(Site, ABC):
         return job
 
     def queue(self) -> list[str]:
-        """A job that the service has agreed to stop is first given the time to."""
+        """Returns the names of the active jobs, after waiting for those that are stopping."""
         with self.fleet.changed:
             self.fleet.changed.wait_for(
                 lambda: not any(job.stopping for job in self.fleet.live()), 60)
@@ -113,15 +113,15 @@ class CloudSite(Site, ABC):
             self._process = None
 
     def assert_ran_once(self) -> None:
-        """Nothing ran twice or unknown to the study, and nothing is left running."""
+        """Asserts that no job ran twice, is unknown to the study, or is still running."""
         # On Azure ML, a job that follows one which the quota has failed has a suffix.
         ran = Counter(re.sub(r"-q\d+$", "", name) for name in self.fleet.ran.elements())
         assert [name for name, times in ran.items() if times > 1] == []
         assert set(ran) <= set(self.names())
         assert self.queue() == []
 
-    def assert_proper(self) -> None:
-        """The traffic fits the maker's contract, and no secret has leaked."""
+    def assert_valid_traffic(self) -> None:
+        """Asserts that the traffic matches the provider's contract and that no secret leaked."""
         assert self.cloud.complaints == []
         assert all(MARK in secret for secret in self.cloud.secrets())
         assert [path for path in self.ztune.folder.rglob("*")
@@ -132,7 +132,7 @@ class CloudSite(Site, ABC):
         assert contract.faults(self.kind, self.cloud.exchanges) == []
 
 
-class VertexSite(CloudSite):
+class VertexBackend(CloudBackend):
     kind, fake, quota_name = "vertex", fake_vertex.FakeVertex, fake_vertex.QUOTA.split("/")[1]
     place = {"project": fake_vertex.PROJECT, "region": fake_vertex.REGION}
 
@@ -153,7 +153,7 @@ class VertexSite(CloudSite):
         return {"CLOUDSDK_AUTH_ACCESS_TOKEN": self.login.issue().name}
 
 
-class AzureMlSite(CloudSite):
+class AzureMlBackend(CloudBackend):
     kind, fake, quota_name = "azureml", fake_azureml.FakeAzureMl, fake_azureml.QUOTA
     cloud: fake_azureml.FakeAzureMl
     place = {"subscription": fake_azureml.SUBSCRIPTION, "resource_group": fake_azureml.GROUP,
@@ -175,7 +175,7 @@ class AzureMlSite(CloudSite):
                 "AZURE_CLIENT_SECRET": self.cloud.client_secret}
 
 
-class SageMakerSite(CloudSite):
+class SageMakerBackend(CloudBackend):
     kind, fake, quota_name = "sagemaker", fake_sagemaker.FakeSageMaker, fake_sagemaker.QUOTA
     place = {"region": fake_sagemaker.REGION}
     multiline_words = False
@@ -207,23 +207,23 @@ class SageMakerSite(CloudSite):
         return {"AWS_ACCESS_KEY_ID": new.name, "AWS_SECRET_ACCESS_KEY": new.key,
                 "AWS_SESSION_TOKEN": new.session}
 
-    def assert_proper(self) -> None:
-        super().assert_proper()
+    def assert_valid_traffic(self) -> None:
+        super().assert_valid_traffic()
         keys = {one.name: one.key for one in self.login.issued().values()}
         assert signature.faults(self.cloud.exchanges, keys) == []
 
 
-SITES: Mapping[str, type[CloudSite]] = {
-    "vertex": VertexSite, "azureml": AzureMlSite, "sagemaker": SageMakerSite}
-CLOUD = tuple(SITES)
+BACKENDS: Mapping[str, type[CloudBackend]] = {
+    "vertex": VertexBackend, "azureml": AzureMlBackend, "sagemaker": SageMakerBackend}
+CLOUD = tuple(BACKENDS)
 
 
 @contextmanager
-def opened_cloud(name: str, folder: Path) -> Iterator[CloudSite]:
-    site = SITES[name](folder)
-    with site.cloud.running():
+def open_cloud(name: str, folder: Path) -> Iterator[CloudBackend]:
+    backend = BACKENDS[name](folder)
+    with backend.cloud.running():
         try:
-            yield site
+            yield backend
         finally:
-            site.kill()
-    site.assert_proper()
+            backend.kill()
+    backend.assert_valid_traffic()

@@ -1,4 +1,4 @@
-"""The places where a study can run, behind one interface."""
+"""A common interface to the back ends that tests run studies on."""
 
 import subprocess
 import time
@@ -11,8 +11,8 @@ from ztune_cli import Ztune
 
 T = TypeVar("T")
 
-# How long anything may take. It is less than ztune's own wait for a file that is late.
-PATIENCE = 200
+# The limit on every wait. It is shorter than ztune's wait for a file that appears late.
+TIMEOUT_SECONDS = 200
 
 START = 'echo "${{ trial.name }}" >> starts\n'
 WAIT = "until [ -e go ]; do sleep 0.2; done"
@@ -23,13 +23,13 @@ HELD = f"{START}echo before\n{HOLD}{VALUE}"
 
 
 def grid(*choices: object) -> dict[str, Any]:
-    """The keys of a spec that tries these values of x, in order and all at once."""
+    """Returns the spec keys that try these values of x, in order and all in parallel."""
     return {"parameters": {"x": list(choices)}, "sampler": "grid", "trials": len(choices),
             "parallel": len(choices)}
 
 
-class Site:
-    """This machine, with no scheduler. Jobs run in `work`."""
+class Backend:
+    """The local back end, and the base class of the others. Jobs run in the folder `work`."""
 
     # A managed service keeps a log as lines of text, and has no nodes, folders or config files.
     managed = False
@@ -43,18 +43,18 @@ class Site:
         return {"local": {"command": body}}
 
     def queue(self) -> list[str]:
-        """The names of the jobs that have not ended."""
+        """Returns the names of the jobs that have not ended."""
         return [job.name for job in self.folders() if not (job / "end.json").exists()]
 
     def folders(self) -> list[Path]:
         return sorted(self.work.glob(".ztune-jobs/*"))
 
-    def remains(self) -> list[str]:
-        """The names of the jobs, ended or not, whose cleanup is still to come."""
+    def leftovers(self) -> list[str]:
+        """Returns the names of the jobs, ended or not, that have not been cleaned up."""
         return [job.name for job in self.folders()]
 
     def write_spec(self, job: str | Mapping[str, Any], **keys: Any) -> None:
-        """`job` is a script's commands, or the spec's whole section."""
+        """Writes spec.yaml. `job` is either a script's commands or the spec's `job` section."""
         self.ztune.write(
             "spec.yaml", local_spec("", job=self.job(job) if isinstance(job, str) else job, **keys))
 
@@ -65,9 +65,9 @@ class Site:
         return self._process
 
     def finish(self, expect: int = 0) -> str:
-        """Waits for ztune's end, and returns its stderr."""
+        """Waits for ztune to exit, and returns its stderr."""
         assert self._process
-        errors = self._process.communicate(timeout=PATIENCE)[1]
+        errors = self._process.communicate(timeout=TIMEOUT_SECONDS)[1]
         code, self._process = self._process.returncode, None
         assert code == expect, f"exit {code}:\n{errors}"
         return errors
@@ -89,7 +89,7 @@ class Site:
         return self.trials()
 
     def start_held(self, job: str | Mapping[str, Any] = HELD, **keys: Any) -> str:
-        """Starts a study, and returns its first job's name once ztune has seen it hold."""
+        """Starts a study, and returns the name of its first job once that job is blocked."""
         self.write_spec(job, **keys)
         self.start()
         self.until((self.work / "held").exists)
@@ -100,22 +100,22 @@ class Site:
         (self.work / "go").touch()
 
     def until(self, predicate: Callable[[], T]) -> T:
-        """Returns the predicate's first true result. It fails if ztune ends before that."""
-        deadline = time.monotonic() + PATIENCE
+        """Returns the predicate's first true result. Fails if ztune exits before then."""
+        deadline = time.monotonic() + TIMEOUT_SECONDS
         while True:
             process = self._process
             ended = process is not None and process.poll() is not None
             if result := predicate():
                 return result
             assert not (process and ended), f"ztune has ended:\n{process.communicate()[1]}"
-            assert time.monotonic() < deadline, f"still false after {PATIENCE} s"
+            assert time.monotonic() < deadline, f"still false after {TIMEOUT_SECONDS} s"
             time.sleep(0.25)
 
     def trials(self) -> Any:
         return self.ztune.report()["trials"]
 
     def outcomes(self) -> list[list[object]]:
-        """For each run of each trial: its failure's reason, else its value, else its state."""
+        """Returns each run's failure reason, or else its value or state, grouped by trial."""
         return [[run["reason"] or run["value"] or run["state"] for run in trial["runs"]]
                 for trial in self.trials()]
 
@@ -123,15 +123,15 @@ class Site:
         return (self.ztune.folder / str(run["log"])).read_text()
 
     def starts(self) -> list[str]:
-        """A job's name for each time that it got to `START`."""
+        """Returns a job's name for each time that a job reached `START`."""
         path = self.work / "starts"
         return path.read_text().split() if path.exists() else []
 
     def names(self) -> list[str]:
-        """Those of the study's jobs."""
+        """Returns the names of the study's jobs."""
         return [run["job"] for trial in self.trials() for run in trial["runs"]]
 
     def assert_clean(self, ran: Sequence[str] | None = None) -> None:
-        """These jobs, by default all, have each run once, and nothing is left of any."""
+        """Asserts that these jobs (by default all) each ran once, and that all were cleaned up."""
         assert sorted(self.starts()) == sorted(self.names() if ran is None else ran)
-        assert (self.queue(), self.remains()) == ([], [])
+        assert (self.queue(), self.leftovers()) == ([], [])
