@@ -9,11 +9,11 @@ import sys
 import tempfile
 from pathlib import Path
 
+from backend_setup import open_backend
+from backends import Backend
 from fake_kubernetes import FakeKubernetes, Fault
 from fake_studies import SPEC
 from gated import kill, wait_until_running
-from opening import opened
-from sites import Site
 from ztune_cli import Ztune, wait_for
 
 LOCAL = """\
@@ -78,10 +78,11 @@ def run_on_cluster(ztune: Ztune) -> None:
         process.communicate()
 
 
-def run_on_pbs(site: Site) -> None:
+def run_on_pbs(backend: Backend) -> None:
     """Runs a PBS study with one trial under the script's time limit and one under an estimate."""
-    site.ztune.write("job.pbs", '#PBS -l walltime=24:00:00,ncpus=2,mem=1gb\necho "value: $X"\n')
-    site.study({"pbs": {"script": "job.pbs", "walltime": "auto"}}, name="batch", trials=2, seed=1)
+    backend.ztune.write("job.pbs", '#PBS -l walltime=24:00:00,ncpus=2,mem=1gb\necho "value: $X"\n')
+    backend.study({"pbs": {"script": "job.pbs", "walltime": "auto"}},
+                  name="batch", trials=2, seed=1)
 
 
 def run_locally(ztune: Ztune) -> None:
@@ -99,9 +100,9 @@ def run_locally(ztune: Ztune) -> None:
 
 
 def main(fixture: Path) -> None:
-    with tempfile.TemporaryDirectory() as folder, opened("pbs", Path(folder)) as site:
-        ztune = site.ztune
-        run_on_pbs(site)
+    with tempfile.TemporaryDirectory() as folder, open_backend("pbs", Path(folder)) as backend:
+        ztune = backend.ztune
+        run_on_pbs(backend)
         run_on_cluster(ztune)
         ztune.write("config.yaml", "loss: ${{ rate }}\n")
         ztune.write("pruned.yaml", PRUNED)
