@@ -21,7 +21,7 @@ void InputCheck::save(bool can_start) {
     }
 }
 
-void InputCheck::begin() {
+void InputCheck::check_and_store_study() {
     study_->stop_reason.clear();
     if (!guard_.has_objective_hook_hash()) {
         guard_.record_objective_hook();

@@ -17,9 +17,9 @@ public:
           guard_(spec, study, builder) {}
 
     /// Saves the study as unfinished, unless a changed file prevents it from starting jobs.
-    void begin();
+    void check_and_store_study();
     /// Returns whether this process has been allowed to start jobs at any time.
-    [[nodiscard]] bool has_begun() const { return begun_; }
+    [[nodiscard]] bool has_saved_study() const { return begun_; }
 
     /// Implements `StudyDeps::changed_input`.
     std::string changed_input();

@@ -88,7 +88,7 @@ void log_study_start(const StudyRecord& study, const Spec& spec, const Study& en
 /// Brings the stored study up to date, and returns the lock on its log folder.
 File prepare_stored_study(Store& store, StudyRecord& study, const Spec& spec,
                           const RetryRequest& retry) {
-    const bool stored = !store.trials(study.id).empty();
+    const bool can_resume = !store.trials(study.id).empty();
     try {
         take_ownership(store, study, spec);
         File logs_lock = claim_logs_folder(store, study);
@@ -97,7 +97,7 @@ File prepare_stored_study(Store& store, StudyRecord& study, const Spec& spec,
         request_retries(store, study, spec, retry);
         return logs_lock;
     } catch (const Unavailable& error) {
-        throw stored ? with_advice(error, resume_advice(store, study)) : error;
+        throw can_resume ? with_advice(error, resume_advice(store, study)) : error;
     }
 }
 
@@ -196,12 +196,12 @@ int run_study(Store& store, const StudyLock& lock, StudyRecord& study, const Spe
     };
     engine = std::make_unique<Study>(deps, listener);
     InterruptHandler interrupts(spec, lock);
-    bool stored = engine->trial_count() > 0;
+    bool can_resume = engine->trial_count() > 0;
     bool done = false;
     try {
         catch_signals();
-        inputs.begin();
-        stored = true;
+        inputs.check_and_store_study();
+        can_resume = true;
         if (inputs.rescore_if_hook_changed()) {
             engine = std::make_unique<Study>(deps, listener);
         }
@@ -228,7 +228,7 @@ int run_study(Store& store, const StudyLock& lock, StudyRecord& study, const Spe
             store.save_study(study);
         }
     } catch (const InputChanged& error) {
-        if (!inputs.has_begun()) {
+        if (!inputs.has_saved_study()) {
             throw;
         }
         throw Unavailable(fmt::format("{}\n  Once the change is undone: {}", error.what(),
@@ -236,7 +236,7 @@ int run_study(Store& store, const StudyLock& lock, StudyRecord& study, const Spe
     } catch (const std::exception& error) {
         // Once jobs have been submitted, any error only pauses the study.
         const bool transient = dynamic_cast<const Unavailable*>(&error) != nullptr;
-        if (!stored || !(transient || engine->has_begun())) {
+        if (!can_resume || !(transient || engine->has_accepted_job())) {
             throw;
         }
         if (!interrupts.cancelling()) {

@@ -111,7 +111,8 @@ struct LogPosition {
     LogGap gap;
 };
 
-/// A run's value after `step` kept readings.
+/// A run's aggregated value at a step. The step is the regex's `step` group, or else the number of
+/// kept readings.
 struct IntermediateValue {
     std::int64_t step = 0;
     double value = 0;
@@ -215,7 +216,8 @@ struct Run {
     Time submitted;
     std::optional<Time> started;
     std::optional<Time> finished;
-    /// State that the back end stores about the job, in a format of its choice.
+    /// State that the back end stores about the job, in a format of its choice. Once the run has
+    /// ended, the late-log sync keeps its own state here.
     std::string backend_state;
     CleanupState cleanup_state = CleanupState::live;
     /// `--retry` has requested a new attempt, so this run's result no longer counts.

@@ -209,7 +209,7 @@ struct Spec {
     int trials = 20;
     int parallel = 1;
     int max_failures = 10;
-    int retries = 2;
+    int retries = 2; ///< How often a lost run is replaced.
     /// The number of times to rerun each finalist and the baseline. It is 0 with `confirm: auto`.
     int confirm = 0;
     bool confirm_auto = false;

@@ -49,7 +49,8 @@ void read_pruning_settings(const SpecSection& section, Spec& spec) {
             return;
         }
         if (last > 0 && early.start >= last) {
-            fail("objective.stop_after ends each trial by then, at reading {}", last);
+            fail("it must be less than objective.stop_after, which ends each trial at reading {}",
+                 last);
         }
     });
     read("factor", early.rule == PruningRule::asha,

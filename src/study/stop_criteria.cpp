@@ -34,7 +34,7 @@ std::string StopCriteria::stop_reason() const {
     }
     if (complete_ == 0 && failed_ >= spec_->max_failures) {
         return fmt::format(
-            "{} failed and none succeeded; to continue, raise max_failures or use a new --name",
+            "{} failed and none succeeded; to go on, raise max_failures or use a new --name",
             failed_);
     }
     return "";

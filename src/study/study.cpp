@@ -69,7 +69,7 @@ void Study::activate_trial(Trial& trial, bool is_new) {
                       {trial.point, Observation::Outcome::unknown, 0, {}});
         ++dropped_trials_;
     } else if (awaits_retry(trial)) {
-        retries_.insert(trial.number);
+        retry_requests_.insert(trial.number);
     } else if (!trial.has_result() && trial.number - dropped_trials_ < context_.study->trials) {
         cancelled_.insert(trial.number);
     }
@@ -77,7 +77,7 @@ void Study::activate_trial(Trial& trial, bool is_new) {
 
 std::string Study::stop_reason() const {
     // Only the budget of time or GPU-hours can prevent a retry.
-    if (!retries_.empty()) {
+    if (!retry_requests_.empty()) {
         return budget_decision_.reason;
     }
     if (cancelled_.empty() && std::ssize(trials_) - dropped_trials_ >= context_.study->trials) {
@@ -129,7 +129,7 @@ StudySnapshot Study::snapshot(Time now) const {
     snapshot.planned = context_.study->trials;
     if (stop_reason().empty()) {
         const auto new_trials = snapshot.planned - (std::ssize(trials_) - dropped_trials_);
-        snapshot.to_start = static_cast<int>(std::ssize(retries_) + std::ssize(cancelled_) +
+        snapshot.to_start = static_cast<int>(std::ssize(retry_requests_) + std::ssize(cancelled_) +
                                              std::max<std::ptrdiff_t>(new_trials, 0));
     }
     snapshot.parallelism =
@@ -223,7 +223,8 @@ bool Study::start_next_job(Time now) {
 }
 
 bool Study::start_trial(Time now) {
-    if (std::set<int>& waiting = retries_.empty() ? cancelled_ : retries_; !waiting.empty()) {
+    if (std::set<int>& waiting = retry_requests_.empty() ? cancelled_ : retry_requests_;
+        !waiting.empty()) {
         const int number = waiting.extract(waiting.begin()).value();
         start_run(trials_.at(static_cast<std::size_t>(number)), 0, now);
         return true;
@@ -274,8 +275,8 @@ void Study::step_run(RunController& controller, Time now, const std::function<vo
     }
     if (controller.run().is_cleaned_up()) {
         controllers_.erase(controller.run().job);
-        // The trial's next run has waited for this cleanup, so it is new. That is not certain in
-        // `ztune stop`, which also revisits the jobs that were kept.
+        // The next run could not be submitted before this cleanup, so it can skip Finding. But
+        // `ztune stop` also revisits kept jobs, whose next run may already have been submitted.
         activate_trial(trial, !std::ranges::all_of(trial.runs, &Run::ended) &&
                                   context_.halt != HaltMode::stop);
     }

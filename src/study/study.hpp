@@ -47,7 +47,7 @@ public:
     /// Returns how many trials have started.
     [[nodiscard]] std::size_t trial_count() const { return trials_.size(); }
     /// Returns whether the back end has ever accepted one of the study's jobs.
-    [[nodiscard]] bool has_begun() const { return context_.accepted_trial != nullptr; }
+    [[nodiscard]] bool has_accepted_job() const { return context_.accepted_trial != nullptr; }
     [[nodiscard]] StudySnapshot snapshot(Time now) const;
 
 private:
@@ -60,9 +60,10 @@ private:
     [[nodiscard]] std::optional<Confirmation::Repeat> next_repeat() const;
     /// Checks the budget, and cancels the runs that the study no longer needs.
     void enforce_limits(Time now);
-    /// Submits one more job. Returns false if none can be submitted now.
+    /// Starts or resumes one more run. Returns false if none can start now.
     bool start_next_job(Time now);
-    /// Returns false while the sampler is still working, or if it has no point left.
+    /// Starts a retried or cancelled trial if one is waiting, and otherwise a new one. Returns
+    /// false while the sampler is still working, or if it has no point left.
     bool start_trial(Time now);
     void start_run(Trial& trial, int repeat, Time now);
     /// Creates a controller for the trial's first run that is not cleaned up. A trial has only one
@@ -88,7 +89,7 @@ private:
     /// The numbers of the cancelled trials, which run again before any new trial.
     std::set<int> cancelled_;
     /// The numbers of the trials that `--retry` asked for, which run before all others.
-    std::set<int> retries_;
+    std::set<int> retry_requests_;
     /// For faults that concern the back end and not one job.
     RetryPolicy retry_policy_;
     /// Cancelled trials that are no longer in the space. They do not count against `trials`.

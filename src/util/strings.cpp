@@ -180,9 +180,11 @@ std::string encode_base64(std::string_view bytes) {
 }
 
 std::optional<std::string> decode_base64(std::string_view text) {
-    // yaml-cpp 0.7 reads out of bounds on non-ASCII bytes. It drops a last group that lacks its
-    // padding, but ignores extra padding.
-    const std::vector<unsigned char> bytes = YAML::DecodeBase64(ascii_only(text) + "==");
+    // yaml-cpp needs exact padding, and its release 0.7 reads out of bounds on non-ASCII bytes.
+    std::string padded = join(split(ascii_only(text), " \t\r\n"), "");
+    padded.erase(padded.find_last_not_of('=') + 1);
+    padded.append((4 - (padded.size() % 4)) % 4, '=');
+    const std::vector<unsigned char> bytes = YAML::DecodeBase64(padded);
     if (bytes.empty() && !trim(text).empty()) {
         return std::nullopt;
     }

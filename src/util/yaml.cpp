@@ -2,6 +2,7 @@
 
 #include "util/error.hpp"
 #include "util/files.hpp"
+#include "util/regex.hpp"
 #include "util/unicode.hpp"
 #include "util/yaml_tidy.hpp"
 
@@ -251,14 +252,29 @@ std::string_view yaml_error_hint(const YAML::Exception& error, std::string_view 
 }
 
 /// JSON escapes a character beyond U+FFFF as a surrogate pair, which yaml-cpp rejects, so the JSON
-/// parser decodes such a text first. Other text is left as it is, to keep its line numbers.
+/// parser decodes such strings first. Spaces after the string keep all later positions as they
+/// were, because isolation edits config files by those positions.
 std::string decode_json_escapes(std::string_view text) {
-    try {
-        return contains_any_phrase(text, {"\\ud"}) ? Json::parse(text).dump(true)
-                                                   : std::string(text);
-    } catch (const Error&) {
-        return std::string(text); // The text is YAML.
+    std::string result(text);
+    if (!contains_any_phrase(text, {"\\ud"}) || !is_any(trim(text).front(), "{[") ||
+        valid_utf8(text) != text) {
+        return result;
     }
+    Regex quoted(R"("(?:[^"\\\n]++|\\.)*+")");
+    for (Span span; quoted.search(text, span.end);) {
+        span = quoted.group(0).value_or(Span{});
+        const std::string_view escaped = span.slice(text);
+        try {
+            if (contains_any_phrase(escaped, {"\\ud"})) {
+                std::string decoded = Json::parse(escaped).dump();
+                decoded.resize(escaped.size(), ' ');
+                result.replace(span.begin, escaped.size(), decoded);
+            }
+        } catch (const Error&) {
+            continue; // The string is YAML but not JSON.
+        }
+    }
+    return result;
 }
 
 } // namespace

@@ -2,7 +2,7 @@
 
 To see its findings for ten seeds, with a slow node and without:
 
-    PYTHONPATH=test/support:test/fakes python3 test/batch/node_study.py
+    PYTHONPATH=test/support:test/fakes:test/cloud python3 test/batch/node_study.py
 """
 
 import math

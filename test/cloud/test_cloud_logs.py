@@ -98,3 +98,15 @@ def test_a_crash_on_another_machine_fails_the_trial(backend):
     backend.fleet.script = lambda _, n: FakeRun(["value: 1"], 5 * n, 3 * n)
     [trial] = backend.study(backend.job("train", machines=2), expect=1)
     assert backend.outcomes() == [["exit_code"]] and "exit code 3" in trial["message"]
+
+
+def test_a_saved_log_that_was_deleted_does_not_change_its_value(backend):
+    def script(job, _):
+        if job.env["X"] == "456":
+            [log] = backend.ztune.folder.glob("outputs/*/trial_0*")
+            log.unlink()
+        return FakeRun([f"value: {job.env['X']}"])
+    backend.fleet.script = script
+    backend.write_spec("train", **{**grid(123, 456), "parallel": 1})
+    backend.run()
+    assert backend.outcomes() == [[123], [456]]

@@ -1,6 +1,7 @@
 """Writes a fixture in the built binary's database format. A fixture is never changed afterwards.
 
-Usage: PYTHONPATH=test/support:test/fakes:test/batch python3 test/formats/make.py test/formats/<n>
+Usage: PYTHONPATH=test/support:test/fakes:test/batch:test/cloud \\
+    python3 test/formats/make.py test/formats/<n>
 """
 
 import json

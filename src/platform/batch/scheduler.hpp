@@ -40,8 +40,8 @@ struct SubmitOptions {
     std::optional<Duration> time_limit;
 };
 
-/// Everything that differs between Slurm and PBS. A scheduler runs nothing itself. It returns shell
-/// scripts and parses their output.
+/// The commands and output formats of one scheduler. Code that tests `SchedulerKind` handles the
+/// other differences.
 class Scheduler : NonCopyable {
 public:
     virtual ~Scheduler() = default;
@@ -77,19 +77,20 @@ public:
     /// Returns the body of a shell function that submits the script `$1` and prints the job's id.
     [[nodiscard]] virtual std::string submit_script(const Strings& options,
                                                     const SubmitOptions& extra) const = 0;
-    /// Tests the script on stdin without submitting it. Empty if the scheduler has no dry run.
+    /// Returns a script that tests the job on its stdin, or nothing if the scheduler has no dry
+    /// run.
     [[nodiscard]] virtual std::string dry_run_script(const Strings& /*options*/,
                                                      const SubmitOptions& /*extra*/) const {
         return "";
     }
-    /// Prints the ids of the user's jobs with that name.
+    /// Returns a script that prints the ids of the user's jobs with that name.
     [[nodiscard]] virtual std::string find_script(const std::string& name) const = 0;
-    /// Cancels the user's jobs with the `live` ids. If there are none, it cancels the jobs with
-    /// that name and prints their ids. `known` holds every id that the job has had.
+    /// Returns a script that cancels the user's jobs with the `live` ids, or else cancels the jobs
+    /// with that name and prints their ids. `known` holds every id that the job has had.
     [[nodiscard]] virtual std::string cancel_script(const std::string& name, const Strings& live,
                                                     const Strings& known) const = 0;
-    /// Lists at least the jobs with these ids, whose names all contain `study_id`. Pass false for
-    /// `history` once `is_history_disabled` has returned true.
+    /// Returns a script that lists at least the jobs with these ids, whose names all contain
+    /// `study_id`. Pass false for `history` once `is_history_disabled` has returned true.
     [[nodiscard]] virtual std::string list_script(const JobOptions& options,
                                                   const std::string& study_id, const Strings& ids,
                                                   bool history) const = 0;

@@ -78,10 +78,10 @@ gp::Trend warm_start_trend(const EncodedSpace& space, const EncodedTrials& study
 }
 
 /// Predicts the probability that a trial succeeds and stays within the metrics' bounds.
-class FeasibilityModel {
+class SuccessModel {
 public:
-    FeasibilityModel(const EncodedSpace& space, const EncodedTrials& ended,
-                     const EncodedTrials& with_loss)
+    SuccessModel(const EncodedSpace& space, const EncodedTrials& ended,
+                 const EncodedTrials& with_loss)
         : uninformed_(with_loss.empty()) {
         for (std::size_t k = 0;
              !uninformed_ && k < with_loss[0].observation->bound_violations.size(); ++k) {
@@ -187,7 +187,7 @@ std::vector<UnitVector> exploration_probes(const EncodedSpace& space, const Unit
 
 std::optional<UnitVector> best_safe_candidate(const EncodedSpace& space,
                                               const std::vector<UnitVector>& candidates,
-                                              const FeasibilityModel& feasibility,
+                                              const SuccessModel& feasibility,
                                               const gp::Acquisition& acquisition) {
     const Matrix points = gp::to_matrix(space, candidates);
     const Array scores = (feasibility.log_probability(points) > std::log(0.5))
@@ -213,7 +213,7 @@ std::vector<UnitVector> gp_candidates(const EncodedSpace& space, const EncodedTr
     if (ended.size() < 2 || (starting && warm_start.empty())) {
         return {};
     }
-    const FeasibilityModel feasibility(space, ended, with_loss);
+    const SuccessModel feasibility(space, ended, with_loss);
     if (feasibility.is_uninformed()) {
         // Move as far from the failures as possible. Every third trial is left to the space-filling
         // design, which looks between them.

@@ -8,8 +8,9 @@
 
 namespace ztune {
 
-/// A `stop_early` rule. A rule judges trials by their learning curves or by their run times, and
-/// overrides the methods for that. The base class never prunes.
+/// A `stop_early` rule. A rule for learning curves overrides `reason_to_prune`, and must be listed
+/// in `StopEarly::uses_curves`. A rule for run times overrides `limits_run_time` and `time_limit`.
+/// The base class never prunes.
 class Pruner : NonCopyable {
 public:
     virtual ~Pruner() = default;

@@ -206,7 +206,7 @@ void RunController::commit_result(JobStatus status, Time now) {
     run().finished =
         status.finished.value_or(vanished ? run().started.value_or(run().submitted) : now);
     run().cleanup_state = may_still_run(run(), status) ? CleanupState::live : CleanupState::ended;
-    const auto losses = std::ranges::count_if(trial_->runs, [&](const Run& one) {
+    const auto lost_attempts = std::ranges::count_if(trial_->runs, [&](const Run& one) {
         return one.repeat == run().repeat && !one.retried && !was_estimate_dropped(one) &&
                (one.failed_by(FailureReason::lost) ||
                 has_caveat(one.caveats, Caveat::Kind::log_gap));
@@ -214,20 +214,21 @@ void RunController::commit_result(JobStatus status, Time now) {
     const bool needs_more_time = failed_by_estimate(run(), context_->spec->timeout);
     const bool rerun = !needs_more_time &&
                        (run().failed_by(FailureReason::lost) || needs_rerun_for_gap()) &&
-                       losses <= context_->spec->retries;
+                       lost_attempts <= context_->spec->retries;
     if (rerun || needs_more_time) {
         trial_->add(context_->next_run(*trial_, run().repeat, now));
     }
     context_->writer.commit(*trial_);
     if (rerun) {
         log_progress(fmt::format("trial {} will run again (retry {} of {}): {}", trial_->number,
-                                 losses, context_->spec->retries, run().message()));
+                                 lost_attempts, context_->spec->retries, run().message()));
     } else if (needs_more_time) {
-        log_progress(fmt::format("trial {} will run again with its script's time limit: {} "
-                                 "the {} that walltime: auto asked for",
+        log_progress(fmt::format("trial {} will run again with its script's time limit: {} the "
+                                 "limit of {} that walltime: auto set",
                                  trial_->number,
-                                 was_estimate_dropped(run()) ? "the queue dropped its job with"
-                                                             : "it needs more than",
+                                 was_estimate_dropped(run())
+                                     ? "the scheduler dropped its job, which had"
+                                     : "it exceeded",
                                  format_duration(run().resources.time.value_or(Duration()))));
     }
     if (run().cleanup_state != CleanupState::live) {

@@ -13,9 +13,10 @@
 namespace ztune {
 namespace {
 
-// Until a finished run is synced, its `backend_state` is the size of the logs that gave its result.
-// Any other size calls for a rescore, whether this process saved the longer log, or one that
-// crashed, or a copy of the database. After the sync, `backend_state` has this value.
+// A finished run's `backend_state` starts as the size of the logs that gave its result, and these
+// values then record the progress of the sync. The first one is stored before the log files are
+// replaced, so that the run is rescored even after a crash.
+constexpr std::string_view log_grew_marker = "its log grew";
 constexpr std::string_view log_synced_marker = "reviewed";
 
 constexpr std::size_t max_parallel_fetches = 8;
@@ -192,28 +193,38 @@ private:
     }
 
     /// A service may drop old lines, so a download replaces the saved log only if it is longer.
-    static void keep_longer_logs(const Fetch& fetch) {
+    void keep_longer_logs(const Fetch& fetch) {
         for (const auto& [stream, saved] : fetch.saved) {
             std::error_code missing;
             if (const File download(partial_path(saved), O_RDONLY);
                 download.size() > fs::file_size(saved, missing)) {
                 download.sync();
+                fetch.run->backend_state = log_grew_marker;
+                store_->save_trials(study_->id, {fetch.trial});
                 fs::rename(partial_path(saved), saved);
                 File(saved.parent_path(), O_RDONLY).sync();
             }
         }
     }
 
+    /// A copy of the database may share the logs, and may have saved the late lines already.
+    static bool has_grown(const Fetch& fetch) {
+        std::uintmax_t size = 0;
+        for (const auto& [stream, saved] : fetch.saved) {
+            size += fs::exists(saved) ? fs::file_size(saved) : 0;
+        }
+        const auto scored_size = parse_integer(fetch.run->backend_state);
+        return scored_size ? std::cmp_greater(size, *scored_size)
+                           : fetch.run->backend_state == log_grew_marker;
+    }
+
     void finish_run(const Fetch& fetch) {
         Trial& trial = *fetch.trial;
         Run& run = *fetch.run;
-        std::uintmax_t size = 0;
-        for (const auto& [stream, saved] : fetch.saved) {
-            std::error_code missing;
-            size += fs::exists(saved, missing) ? fs::file_size(saved) : 0;
-        }
         const std::string before = format_run_value(run);
-        if (std::exchange(run.backend_state, log_synced_marker) == std::to_string(size)) {
+        const bool grew = has_grown(fetch);
+        run.backend_state = log_synced_marker;
+        if (!grew) {
             store_->save_trials(study_->id, {&trial});
         } else if (rescore_run(*store_, *study_, *spec_, trial, run)) {
             changed_ = true;

@@ -102,6 +102,12 @@ TEST_CASE_METHOD(IsolationFixture, "commands that use a program's output get the
         "python train.py --output_dir out-@ && tar czf release/m-@.tar.gz out-@",
         "python train.py --output_dir runs/a-@ && ln -sfn runs/a-@ latest-@",
         "python train.py > metrics-@.txt; cat metrics-@.txt",
+        R"(cat > c-@.json <<'END'
+{
+    "prompt": "hi \ud83d\ude00 \ud55c", "output_dir": "o-@"
+}
+END
+python train.py --config c-@.json)",
         "cat > c-@.yaml <<END\nlr: $LR\noutput_dir: o-@\nEND\npython train.py --config c-@.yaml",
         "python train.py --run_name prod-@; cat runs/prod-@/metrics.txt conf/prod.yaml",
         "python train.py --project runs/train-@ --name a --img_dir images",
