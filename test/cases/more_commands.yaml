@@ -202,7 +202,7 @@
 - name: a shell text that cannot be read
   command: bash -c "$(cat cmd.txt)"
   gets: error
-  says: cannot be read
+  says: cannot tell what that command runs
 - name: a quote that is never closed
   command: python train.py --note 'x
   gets: error
