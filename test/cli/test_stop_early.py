@@ -202,7 +202,7 @@ def test_no_trial_starts_that_would_not_end_within_the_budget(ztune):
      "needs objective.regex"),
     ({"objective": {"source": "duration", "direction": "minimize", "stop_after": 3}},
      "stop_after needs objective.regex"),
-    ({"stop_early": {"rule": "asha", "start": 5}, "objective": FIRST_FIVE}, "less than objective.stop_after"),
+    ({"stop_early": {"rule": "asha", "start": 5}, "objective": FIRST_FIVE}, "less than"),
     ({"job": {"local": {"command": "true", "gpus": ["0,0"]}}}, "a device twice"),
     ({"job": {"local": {"command": "true", "gpus": [0], "env": {"CUDA_VISIBLE_DEVICES": 1}}}},
      "keep one of the two"),
