@@ -131,7 +131,7 @@ void report_options(CLI::App& report, Options& options) {
     report
         .add_option("--expect", options.expectations,
                     "Exit with code 3 unless this expression is true. It can use best.value, "
-                    "baseline.value, improvement, failed and complete")
+                    "baseline.value, improvement (a fraction, so 0.05 is 5%), failed and complete")
         ->allow_extra_args(false)
         ->type_name("EXPR");
 }
@@ -219,7 +219,7 @@ int dispatch(std::span<char*> arguments) {
     fill_standard_descriptors();
     exit_on_signals();
     Options options;
-    CLI::App app("Tunes a training job that already runs.", "ztune");
+    CLI::App app("Tunes an existing training job by running copies of it.", "ztune");
     app.set_version_flag("--version", "ztune " ZTUNE_VERSION);
     add_verbosity(app);
     Strings names;

@@ -94,21 +94,23 @@ std::string edge_advice(const StudySummary& summary, const Parameter& parameter,
     const Value& value = *summary.best_trial().point.find(parameter.name);
     const Value end = value_at_edge(parameter, edge);
     const bool low = edge == RangeEdge::low;
-    const std::string start =
-        fmt::format("The best {}, {}, lies {} the {} edge of its", parameter.name, value.text(),
-                    value.number() == end.number() ? "at" : "near", low ? "lower" : "upper");
+    const std::string start = fmt::format(
+        "The best value of {} ({}) is {} the {} edge of its", parameter.name, value.text(),
+        value.number() == end.number() ? "at" : "near", low ? "lower" : "upper");
     if (!parameter.choices.empty()) {
-        return fmt::format("{} choices: add a {} one, raise trials, and run again.", start,
-                           low ? "smaller" : "larger");
+        return fmt::format("{} choices. To search further, add a {} choice, increase 'trials' and "
+                           "run the spec again.",
+                           start, low ? "smaller" : "larger");
     }
     // With a step, the last value may be below `high`, so a small increase might add no value.
     if (!low && end.number() < parameter.high.number()) {
-        return fmt::format("{} range: set high to {:.12g} or more, raise trials, and run again.",
+        return fmt::format("{} range. To search further, set 'high' to {:.12g} or more, increase "
+                           "'trials' and run the spec again.",
                            start, (2 * end.number()) - value_at_edge(parameter, edge, 1).number());
     }
-    return fmt::format("{} range: set {} {}, raise trials, and run again.", start,
-                       low ? "low below" : "high above",
-                       (low ? parameter.low : parameter.high).text());
+    return fmt::format(
+        "{} range. To search further, set {} {}, increase 'trials' and run the spec again.", start,
+        low ? "'low' below" : "'high' above", (low ? parameter.low : parameter.high).text());
 }
 
 } // namespace ztune

@@ -28,7 +28,7 @@ std::string rerun_line(const Trial& trial, const Run& run) {
     } else if (run.failure) {
         why = exceeded_auto_walltime(trial, run) ? "hit its estimated time limit" : "was lost";
     }
-    return fmt::format("run again, because attempt {} {}: {}", run.attempt, why,
+    return fmt::format("was rerun because attempt {} {}: {}", run.attempt, why,
                        safe_for_display(run.message()));
 }
 

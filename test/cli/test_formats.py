@@ -223,7 +223,8 @@ def test_the_two_parameters_of_eight_that_matter_are_named(ztune):
     assert re.search(r"Importance:\n  [cf]  \d+%\n  [cf]  \d+%\nLittle or no effect was seen from ",
                      report["stdout"])
     [advice] = report["advice"]
-    assert re.fullmatch(r"The best f, .* upper edge of its range: set high above 3.*", advice)
+    assert re.fullmatch(r"The best value of f .* upper edge of its range\. "
+                        r"To search further, set 'high' above 3.*", advice)
     assert advice in report["stdout"]
 
 
@@ -240,10 +241,11 @@ def test_no_importances_are_reported_without_evidence(ztune, command, trials, ca
 
 
 @pytest.mark.parametrize("parameter, formula, words", [
-    ([16, 32, 64], "-reading", "x, 64, lies at the upper edge of its choices: add a larger"),
-    ([16, 32, 64], "reading", "lower edge of its choices: add a smaller"),
-    ({"type": "int", "low": 2, "high": 12}, "reading", "set low below 2"),
-    ({"type": "int", "low": 8, "high": 100, "step": 16}, "-reading", "set high to 104 or more")])
+    ([16, 32, 64], "-reading",
+     "x (64) is at the upper edge of its choices. To search further, add a larger"),
+    ([16, 32, 64], "reading", "lower edge of its choices. To search further, add a smaller"),
+    ({"type": "int", "low": 2, "high": 12}, "reading", "set 'low' below 2"),
+    ({"type": "int", "low": 8, "high": 100, "step": 16}, "-reading", "set 'high' to 104 or more")])
 def test_the_best_at_an_edge_gets_advice(ztune, parameter, formula, words):
     [advice] = advice_for(ztune, parameter, formula)
     assert words in advice

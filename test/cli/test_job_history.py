@@ -51,7 +51,7 @@ def test_the_report_compares_the_time_requested_used_and_queued(ztune, batch):
         assert "Jobs ran for 8m00s and were queued for 1m30s." in text
         assert "Of the 3h02m that they requested, they used 8m00s (4.4%)." in text
         assert "1 job hit its estimated time limit and was run again." in text
-        assert "trial 1: run again, because attempt 0 hit its estimated time limit" in text
+        assert "trial 1: was rerun because attempt 0 hit its estimated time limit" in text
 
 
 def test_only_estimated_limits_count_as_reruns_and_only_requested_time_is_compared(ztune, batch):
