@@ -16,7 +16,7 @@ from typing import Any
 
 from figures import Json, Run, ztune_run
 
-sys.path.append(str(Path(__file__).resolve().parents[1] / "cluster"))
+sys.path += [str(Path(__file__).resolve().parents[1] / name) for name in ("cluster", "support")]
 import testbed  # noqa: E402
 
 PROGRAMS = Path(os.environ.get("ZTUNE_K8S_PREFIX", "/opt/ztune-testbed/k8s")) / "bin"
@@ -142,5 +142,9 @@ class Cluster:
 def running_cluster() -> Iterator[Cluster]:
     if skip_reason := testbed.skip_reason():
         sys.exit(skip_reason)
-    with testbed.running() as server:
-        yield Cluster(server.state)
+    # The path is short because it holds Unix sockets.
+    folder = Path(tempfile.mkdtemp(prefix="ztune-k8s-", dir="/var/tmp"))
+    try:
+        yield Cluster(testbed.start(folder).state)
+    finally:
+        testbed.stop(folder)

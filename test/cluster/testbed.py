@@ -53,9 +53,13 @@ def skip_reason() -> str | None:
 
 @cache
 def shared() -> Server:
-    """Starts the run's cluster, unless another process of the run has done so."""
+    """Returns the cluster of this pytest run."""
     require(skip_reason())
-    folder = Path(os.environ[FOLDER_VARIABLE])
+    return start(Path(os.environ[FOLDER_VARIABLE]))
+
+
+def start(folder: Path) -> Server:
+    """Starts a cluster in the folder, unless another process has done so."""
     with (folder / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (folder / "port").exists():
