@@ -16,7 +16,8 @@ struct Setting {
     std::string key;
     /// The value is empty for a flag that has no argument.
     std::string value;
-    // The shell variables that the value was expanded from.
+    // NOLINTBEGIN(readability-redundant-member-init)
+    /// The shell variables that the value was expanded from.
     Strings variables = {};
     /// The long name of a short option. For a variable, the option that the variable supplies.
     std::string long_name = {};

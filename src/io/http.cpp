@@ -39,9 +39,10 @@ template <typename Function> Function* find_in_libcurl(const char* name) {
     return reinterpret_cast<Function*>(function);
 }
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is the name of a member
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is the name of a member
 #define ZTUNE_CURL_FUNCTION(name)                                                                  \
     decltype(&curl_##name) name = find_in_libcurl<decltype(curl_##name)>("curl_" #name)
+// NOLINTEND(bugprone-macro-parentheses)
 
 /// The functions of libcurl. ztune does not link libcurl, because loading its thirty libraries
 /// triples the start-up time, and ztune starts again as the supervisor of each local trial.
@@ -338,6 +339,7 @@ HttpClient::HttpClient(ConnectionOptions options) : state_(std::make_unique<Stat
     }
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): the constructor has already loaded libcurl
 HttpClient::~HttpClient() {
     for (const auto& [easy, transfer] : state_->transfers) {
         curl().multi_remove_handle(state_->multi.get(), easy);

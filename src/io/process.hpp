@@ -25,11 +25,11 @@ struct SpawnOptions {
     bool inherit_stderr = false;
     /// Whether the child reads this process's stdin instead of an empty one.
     bool inherit_stdin = false;
-    // Variables that are set on top of this process's environment.
-    std::map<std::string, std::string> env = {};
+    /// Variables that are set on top of this process's environment.
+    std::map<std::string, std::string> env = {}; // NOLINT(readability-redundant-member-init)
     /// The child's working folder, or empty for the current folder.
     fs::path workdir = {};
-    // If set, these are the child's stdin and stderr, overriding the options above.
+    /// If set, these are the child's stdin and stderr, overriding the options above.
     const File* input = nullptr;
     const File* errors = nullptr;
 };

@@ -17,7 +17,7 @@ namespace ztune {
     // Unlike ztune, fast_float rejects a plus sign and accepts `inf` and `nan`.
     const std::size_t plus = text.starts_with('+') ? 1 : 0;
     const std::size_t first = text.starts_with('-') ? 1 : plus;
-    if (first >= text.size() || !(is_digit(text[first]) || text[first] == '.')) {
+    if (first >= text.size() || (!is_digit(text[first]) && text[first] != '.')) {
         return {};
     }
     double number = 0;

@@ -54,7 +54,8 @@ Character first_character(std::string_view text) {
 }
 
 std::size_t utf8_length(std::string_view text) {
-    const auto length = static_cast<std::size_t>(utf8proc_utf8class[*as_utf8proc_string(text)]);
+    const std::size_t length =
+        static_cast<unsigned char>(utf8proc_utf8class[*as_utf8proc_string(text)]);
     const bool valid = length > text.size()
                            ? std::ranges::all_of(text.substr(1), is_utf8_continuation)
                            : first_character(text).length == length;

@@ -93,6 +93,17 @@ bool has_only_failures(const Spec& spec, const std::vector<Trial>& trials) {
            });
 }
 
+void check_lost_attempts(const Spec& spec, const Trial& trial, const Run& run) {
+    const bool is_last = &run == trial.last_attempt(run.repeat);
+    const auto losses = std::ranges::count_if(trial.runs, [&](const Run& one) {
+        return one.repeat == run.repeat && !one.retried && one.failed_by(FailureReason::lost);
+    });
+    expect(is_last && !run.retried && run.failed_by(FailureReason::lost)
+               ? losses == spec.retries + 1
+               : !is_last || losses <= spec.retries,
+           "a lost trial is run again as often as retries says");
+}
+
 } // namespace
 
 std::vector<Trial> Database::trials() const {
@@ -174,14 +185,7 @@ void Database::check_results(const Spec& spec, const FakeCluster& cluster) const
                 run.repeat > 0 ? history_changed : gave_up && !was_retried(trial);
             expect(!is_last || !run.is_discarded() || is_needless,
                    "a trial that is cancelled or retried is run again");
-            const auto losses = std::ranges::count_if(trial.runs, [&](const Run& one) {
-                return one.repeat == run.repeat && !one.retried &&
-                       one.failed_by(FailureReason::lost);
-            });
-            expect(is_last && !run.retried && run.failed_by(FailureReason::lost)
-                       ? losses == spec.retries + 1
-                       : !is_last || losses <= spec.retries,
-                   "a lost trial is run again as often as retries says");
+            check_lost_attempts(spec, trial, run);
         }
         const auto better = std::ranges::count_if(
             trials, [&](const Trial& other) { return spec.ranking().beats(other, &trial); });

@@ -33,7 +33,7 @@ std::string FakeJob::full_log() const {
 }
 
 std::string FakeJob::log(Time now) const {
-    std::string text = full_log();
+    const std::string text = full_log();
     if (has_ended(now)) {
         return is_log_lagging(now) ? text.substr(0, text.rfind("value")) : text;
     }
