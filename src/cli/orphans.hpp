@@ -1,7 +1,6 @@
 #pragma once
 
 #include "platform/platform.hpp"
-#include "store/store.hpp"
 
 namespace ztune {
 

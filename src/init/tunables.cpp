@@ -8,7 +8,6 @@
 
 #include <array>
 #include <bit>
-#include <cmath>
 
 namespace ztune::init {
 namespace {

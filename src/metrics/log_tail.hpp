@@ -1,6 +1,5 @@
 #pragma once
 
-#include "core/trial.hpp"
 #include "metrics/crash_messages.hpp"
 #include "metrics/crash_reports.hpp"
 

@@ -1,7 +1,6 @@
 #include "patch/trainers.hpp"
 
 #include "util/regex_cache.hpp"
-#include "util/strings.hpp"
 
 #include <array>
 

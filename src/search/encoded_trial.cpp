@@ -1,6 +1,5 @@
 #include "search/encoded_trial.hpp"
 
-#include "search/curves.hpp"
 #include "search/time_objective.hpp"
 
 namespace ztune {

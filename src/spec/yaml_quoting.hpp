@@ -1,7 +1,5 @@
 #pragma once
 
-#include "util/strings.hpp"
-
 namespace ztune {
 
 /// Returns one line of YAML that parses to exactly this text, even inside `{...}`. Throws `Error`

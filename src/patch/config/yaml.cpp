@@ -1,6 +1,5 @@
 // Fills the templates in a YAML file, so that YAML 1.1 and 1.2 parsers read the same values.
 #include "patch/config/template.hpp"
-#include "util/error.hpp"
 #include "util/unicode.hpp"
 
 namespace ztune::config {

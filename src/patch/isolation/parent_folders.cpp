@@ -1,5 +1,4 @@
 #include "patch/isolation/outputs.hpp"
-#include "util/error.hpp"
 #include "util/regex_cache.hpp"
 
 #include <fnmatch.h>

@@ -1,5 +1,4 @@
 #include "patch/isolation/steps.hpp"
-#include "util/error.hpp"
 #include "util/regex_cache.hpp"
 
 namespace ztune::isolation {

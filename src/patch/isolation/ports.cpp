@@ -1,6 +1,5 @@
 #include "patch/isolation/steps.hpp"
 #include "patch/shell/editor.hpp"
-#include "util/error.hpp"
 #include "util/numbers.hpp"
 #include "util/regex_cache.hpp"
 

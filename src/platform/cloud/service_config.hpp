@@ -1,7 +1,6 @@
 #pragma once
 
 #include "platform/cloud/settings.hpp"
-#include "spec/spec.hpp"
 #include "util/regex_cache.hpp"
 
 namespace ztune::cloud {

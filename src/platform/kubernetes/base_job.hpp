@@ -1,6 +1,5 @@
 #pragma once
 
-#include "core/base_job.hpp"
 #include "platform/kubernetes/connection.hpp"
 #include "platform/kubernetes/settings.hpp"
 #include "platform/platform.hpp"

@@ -3,7 +3,6 @@
 #include "platform/kubernetes/base_job.hpp"
 #include "platform/kubernetes/kinds.hpp"
 #include "platform/kubernetes/platform.hpp"
-#include "spec/readers.hpp"
 #include "util/unicode.hpp"
 #include "util/yaml.hpp"
 

@@ -2,7 +2,6 @@
 
 #include "core/template.hpp"
 #include "util/error.hpp"
-#include "util/numbers.hpp"
 #include "util/unicode.hpp"
 #include "util/yaml.hpp"
 

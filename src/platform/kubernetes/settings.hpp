@@ -1,7 +1,5 @@
 #pragma once
 
-#include "util/strings.hpp"
-
 #include <filesystem>
 
 namespace ztune {

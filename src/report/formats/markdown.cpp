@@ -4,8 +4,6 @@
 #include "util/numbers.hpp"
 #include "util/unicode.hpp"
 
-#include <cmath>
-
 namespace ztune {
 namespace {
 

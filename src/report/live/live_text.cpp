@@ -7,7 +7,6 @@
 #include "util/masking.hpp"
 
 #include <array>
-#include <cmath>
 #include <span>
 
 namespace ztune {

@@ -1,7 +1,6 @@
 #include "study/jobs/run_isolator.hpp"
 
 #include "patch/isolation/implicit_settings.hpp"
-#include "util/error.hpp"
 #include "util/regex_cache.hpp"
 
 namespace ztune {

@@ -3,7 +3,6 @@
 #include "core/base_job.hpp"
 #include "core/trial.hpp"
 #include "platform/platform.hpp"
-#include "util/files.hpp"
 
 #include <set>
 

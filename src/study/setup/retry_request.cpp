@@ -1,7 +1,6 @@
 #include "study/setup/retry_request.hpp"
 
 #include "io/log.hpp"
-#include "search/suggester.hpp"
 #include "util/numbers.hpp"
 
 namespace ztune {
