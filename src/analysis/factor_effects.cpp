@@ -1,7 +1,6 @@
 #include "analysis/factor_effects.hpp"
 
 #include "search/gp/regression.hpp"
-#include "search/gp/student_t.hpp"
 
 #include <numbers>
 

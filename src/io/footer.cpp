@@ -2,8 +2,8 @@
 
 #include "io/log.hpp"
 #include "io/signals.hpp"
-#include "util/display_width.hpp"
 #include "util/environment.hpp"
+#include "util/unicode.hpp"
 
 #include <poll.h>
 #include <sys/ioctl.h>

@@ -11,7 +11,6 @@
 namespace ztune {
 namespace {
 
-bool log_muted = false;
 Verbosity log_verbosity = Verbosity::normal;
 std::uint64_t lines_logged = 0;
 std::function<void(std::string_view)> log_redirect;
@@ -22,7 +21,7 @@ void emit_log(spdlog::level::level_enum level, const std::string& line) {
         created.set_pattern("%v");
         return created;
     }();
-    if (log_muted || (log_verbosity == Verbosity::quiet && level <= spdlog::level::info)) {
+    if (log_verbosity == Verbosity::quiet && level <= spdlog::level::info) {
         return;
     }
     ++lines_logged;
@@ -35,7 +34,7 @@ void emit_log(spdlog::level::level_enum level, const std::string& line) {
 
 void emit_log_once(spdlog::level::level_enum level, const std::string& line) {
     static std::set<std::string> printed;
-    if (!log_muted && printed.insert(line).second) {
+    if (printed.insert(line).second) {
         emit_log(level, line);
     }
 }
@@ -56,10 +55,6 @@ std::uint64_t logged_line_count() {
 
 void redirect_log(std::function<void(std::string_view)> sink) {
     log_redirect = std::move(sink);
-}
-
-void mute_log(bool mute) {
-    log_muted = mute;
 }
 
 void log_verbose(std::string_view line) {

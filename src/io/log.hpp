@@ -32,7 +32,4 @@ std::uint64_t logged_line_count();
 /// Sends each line, without its newline, to `sink` instead of stderr. An empty `sink` undoes this.
 void redirect_log(std::function<void(std::string_view)> sink);
 
-/// Nothing is printed while the log is muted.
-void mute_log(bool mute);
-
 } // namespace ztune

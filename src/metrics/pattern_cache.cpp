@@ -35,21 +35,6 @@ bool accepts_any_digits(std::string_view group) {
     }
 }
 
-/// Removes the optimizations that would hide part of a value from the matcher.
-void drop_unsafe_prefilters(const CachedPattern& cached, RegexPrefilter& prefilter) {
-    if (cached.pattern.context.before == AdjacentText::anything) {
-        prefilter.simple.reset();
-    }
-    // A line that has the label but a different unit must not be filtered out.
-    if (!cached.literal_unit.empty()) {
-        std::erase_if(prefilter.literals,
-                      [](const RequiredLiterals& literals) { return literals.follows_number; });
-    }
-    if (prefilter.literals.empty()) {
-        prefilter.literals.push_back({LiteralFinder({""}), {}});
-    }
-}
-
 } // namespace
 
 CachedPattern::CachedPattern(const std::string& regex)
@@ -62,7 +47,19 @@ CachedPattern::CachedPattern(const std::string& regex)
     if (pattern.unit && !pattern.context.label.empty()) {
         literal_unit = (pattern.context.word_is_spaced ? " " : "") + pattern.unit->text;
     }
-    drop_unsafe_prefilters(*this, prefilter);
+
+    // Remove the optimizations that would hide part of a value from the matcher.
+    if (pattern.context.before == AdjacentText::anything) {
+        prefilter.simple.reset();
+    }
+    // A line that has the label but a different unit must not be filtered out.
+    if (!literal_unit.empty()) {
+        std::erase_if(prefilter.literals,
+                      [](const RequiredLiterals& literals) { return literals.follows_number; });
+    }
+    if (prefilter.literals.empty()) {
+        prefilter.literals.push_back({LiteralFinder({""}), {}});
+    }
 }
 
 std::shared_ptr<CachedPattern> CachedPattern::get(const std::string& regex) {

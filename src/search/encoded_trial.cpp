@@ -2,6 +2,8 @@
 
 #include "search/time_objective.hpp"
 
+#include <ranges>
+
 namespace ztune {
 namespace {
 
@@ -22,35 +24,25 @@ LossPrediction predict_from_run_time(const Objective& objective, const Observati
     return {bound + (penalty * std::abs(bound)), 0};
 }
 
-/// Fits the predictor for each step only once.
-class PredictorCache {
-public:
-    PredictorCache(const EncodedSpace& space, const History& history)
-        : space_(&space), history_(&history) {}
-
-    /// Predicts from the trial's latest step that a complete trial has also reached.
-    std::optional<LossPrediction> predict(const Observation& observation) {
-        for (std::size_t k = observation.curve.size(); k > 0; --k) {
-            const auto [step, value] = observation.curve[k - 1];
-            if (!std::isfinite(value)) {
-                return LossPrediction{HUGE_VAL, 0};
-            }
-            const auto [entry, is_new] = by_step_.try_emplace(step);
-            if (is_new) {
-                entry->second = fit_loss_predictor(*space_, *history_, step);
-            }
-            if (entry->second) {
-                return entry->second(observation);
-            }
+/// Predicts from the trial's latest step that a complete trial has also reached. `predictors` keeps
+/// the predictor for each step, so that it is fitted only once.
+std::optional<LossPrediction>
+predict_from_curve(const EncodedSpace& space, const History& history,
+                   const Observation& observation,
+                   std::map<std::int64_t, LossPredictor>& predictors) {
+    for (const auto& [step, value] : std::views::reverse(observation.curve)) {
+        if (!std::isfinite(value)) {
+            return LossPrediction{HUGE_VAL, 0};
         }
-        return std::nullopt;
+        if (!predictors.contains(step)) {
+            predictors[step] = fit_loss_predictor(space, history, step);
+        }
+        if (const LossPredictor& predict = predictors[step]) {
+            return predict(observation);
+        }
     }
-
-private:
-    const EncodedSpace* space_;
-    const History* history_;
-    std::map<std::int64_t, LossPredictor> by_step_;
-};
+    return std::nullopt;
+}
 
 /// These distances are fractions of an axis.
 constexpr double duplicate_distance = 1e-4;
@@ -79,7 +71,7 @@ std::map<std::size_t, LossPrediction> predict_pruned_losses(const EncodedSpace& 
         best = better(best, observation);
     }
     std::map<std::size_t, LossPrediction> predictions;
-    PredictorCache predictors(space, history);
+    std::map<std::int64_t, LossPredictor> predictors;
     const Observation* best_before = nullptr;
     for (std::size_t number = 0; number < history.size() && best != nullptr; ++number) {
         const Observation& observation = history[number];
@@ -90,7 +82,7 @@ std::map<std::size_t, LossPrediction> predict_pruned_losses(const EncodedSpace& 
         const Observation& to_beat = best_before != nullptr ? *best_before : *best;
         auto prediction = observation.curve.empty()
                               ? predict_from_run_time(space.spec().objective, observation, to_beat)
-                              : predictors.predict(observation);
+                              : predict_from_curve(space, history, observation, predictors);
         if (prediction) {
             const double least = std::nextafter(best->loss + (prediction->stddev / 2), HUGE_VAL);
             prediction->loss = std::max(prediction->loss, least);

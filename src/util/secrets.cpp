@@ -61,10 +61,6 @@ SecretHint secret_hint(std::string_view name) {
     if (words.empty()) {
         return SecretHint::none;
     }
-    const auto any_word = [&](std::string_view list) {
-        return std::ranges::any_of(words,
-                                   [&](const auto& word) { return in_word_list(word, list); });
-    };
     const std::string& last = words.back();
     if (std::ranges::any_of(endings, [&](const auto& ending) { return last.ends_with(ending); })) {
         return SecretHint::strong;
@@ -75,14 +71,16 @@ SecretHint secret_hint(std::string_view name) {
                     [](const auto& word) { return in_word_list(word, issuer_words); })) {
         return last == "auth" ? SecretHint::weak : SecretHint::strong;
     }
-    if (last == "token" && !any_word(harmless_words)) {
+    if (last == "token" && !any_in_word_list(words, harmless_words)) {
         return capitals || words.size() == 1 ? SecretHint::strong : SecretHint::medium;
     }
     if (last == "key" || last == "pass" || last == "pw") {
-        const bool is_likely = (capitals || last == "pw") && !any_word(harmless_words);
+        const bool is_likely =
+            (capitals || last == "pw") && !any_in_word_list(words, harmless_words);
         return is_likely ? SecretHint::medium : SecretHint::none;
     }
-    const bool mentions = any_word(password_endings) || any_word(ambiguous_words);
+    const bool mentions =
+        any_in_word_list(words, password_endings) || any_in_word_list(words, ambiguous_words);
     return lower(name).ends_with("access_key_id") || last.ends_with("token") ||
                    (mentions && !in_word_list(last, metadata_words))
                ? SecretHint::weak

@@ -1,6 +1,6 @@
 #include "util/strings.hpp"
 
-#include "util/display_width.hpp"
+#include "util/unicode.hpp"
 
 #include <fmt/ranges.h>
 #include <yaml-cpp/binary.h>

@@ -32,6 +32,16 @@ std::string printable(std::string_view text);
 /// Returns a printable line of at most about `limit` bytes, with its secrets masked.
 std::string excerpt(std::string_view text, std::size_t limit = 160);
 
+/// Returns how many terminal columns a `printable` text takes. A wide character takes two columns,
+/// and a combining character takes none.
+int display_width(std::string_view text);
+
+/// Shortens `text` to fit, and appends `mark` if it was cut. The result is empty if nothing fits.
+std::string truncate_to_width(std::string_view text, int columns, std::string_view mark);
+
+/// Replaces each non-ASCII character with `?`.
+std::string ascii_only(std::string_view text);
+
 /// Normalises a keyword for comparison: it folds case and width, and drops a final full stop.
 std::string normalize_keyword(std::string_view text);
 

@@ -1,6 +1,6 @@
 #include "analysis/confirmation/gain.hpp"
 
-#include "search/gp/student_t.hpp"
+#include "search/gp/numeric.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -3,8 +3,8 @@
 #include "analysis/confirmation/confirmation.hpp"
 #include "metrics/objective.hpp"
 #include "report/shared_text.hpp"
-#include "util/display_width.hpp"
 #include "util/masking.hpp"
+#include "util/unicode.hpp"
 
 #include <array>
 #include <span>

@@ -189,10 +189,7 @@ std::vector<UnitVector> optimize_acquisition(const EncodedSpace& space,
     }
     std::ranges::stable_sort(found, std::greater(), &ScoredPoint::score);
     std::vector<UnitVector> points;
-    points.reserve(found.size());
-    for (ScoredPoint& candidate : found) {
-        points.push_back(std::move(candidate.units));
-    }
+    std::ranges::transform(found, std::back_inserter(points), &ScoredPoint::units);
     return points;
 }
 

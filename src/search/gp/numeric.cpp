@@ -1,7 +1,5 @@
 #include "search/gp/numeric.hpp"
 
-#include "search/gp/student_t.hpp"
-
 #include <LBFGSB.h>
 #include <unsupported/Eigen/SpecialFunctions>
 

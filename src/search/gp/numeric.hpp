@@ -39,6 +39,9 @@ double log_normal_cdf(double z);
 double log_standard_ei(double z);
 /// Returns the z below which this fraction of the standard normal distribution lies.
 double normal_quantile(double share);
+/// Returns the t above which the fraction `share` of Student's distribution lies. The fraction must
+/// be below a half.
+double student_quantile(double share, double dof);
 
 /// Alternative transformations of the losses, one of which may suit a Gaussian process. All of them
 /// preserve the order.

@@ -1,4 +1,4 @@
-#include "search/gp/student_t.hpp"
+#include "search/gp/numeric.hpp"
 #include "search/pruners/pruner.hpp"
 #include "search/time_objective.hpp"
 
@@ -62,58 +62,46 @@ std::optional<double> limit_if_reading_is_run_time(const std::vector<RunTiming>&
     return std::nullopt;
 }
 
-/// A linear regression of the run time on the reading.
-class RunTimeRegression {
-public:
-    explicit RunTimeRegression(std::vector<RunTiming> timings)
-        : timings_(std::move(timings)), count_(static_cast<double>(timings_.size())),
-          t_critical_(gp::student_quantile(1e-3, count_ - 2)) {
-        for (const RunTiming& one : timings_) {
-            mean_.reading += one.reading / count_;
-            mean_.seconds += one.seconds / count_;
-        }
-        for (const RunTiming& one : timings_) {
-            sum_squares_ += std::pow(one.reading - mean_.reading, 2);
-            slope_ += (one.reading - mean_.reading) * (one.seconds - mean_.seconds);
-        }
-        slope_ /= sum_squares_;
-        for (const RunTiming& one : timings_) {
-            const double excess = one.seconds - seconds_at(one.reading);
-            residual_stddev_ += excess * excess / (count_ - 2);
-            max_residual_ = std::max(max_residual_, excess);
-        }
-        residual_stddev_ = std::sqrt(residual_stddev_);
+/// Fits a linear regression of the run time on the reading, and returns the longest plausible time
+/// for a run with this reading. Returns nothing unless the slope is significantly positive.
+std::optional<double> limit_from_regression(const std::vector<RunTiming>& timings, double reading) {
+    if (timings.size() < min_timings) {
+        return std::nullopt;
     }
-
-    /// Returns whether the slope is significantly positive.
-    [[nodiscard]] bool is_significant() const {
-        return slope_ * std::sqrt(sum_squares_) > t_critical_ * residual_stddev_;
+    const auto count = static_cast<double>(timings.size());
+    RunTiming mean;
+    for (const RunTiming& one : timings) {
+        mean.reading += one.reading / count;
+        mean.seconds += one.seconds / count;
     }
-
-    /// Returns the longest plausible time for a run with this reading.
-    [[nodiscard]] double upper_bound_for(double reading) const {
-        const double leverage =
-            (1 / count_) + (std::pow(reading - mean_.reading, 2) / sum_squares_);
-        const double margin = t_critical_ * residual_stddev_ * std::sqrt(1 + leverage);
-        return std::max(seconds_at(reading), 0.0) + std::max(margin, max_residual_);
+    // The readings' sum of squares about their mean.
+    double sum_squares = 0;
+    double slope = 0;
+    for (const RunTiming& one : timings) {
+        sum_squares += std::pow(one.reading - mean.reading, 2);
+        slope += (one.reading - mean.reading) * (one.seconds - mean.seconds);
     }
+    slope /= sum_squares;
+    const auto seconds_at = [&](double at) { return mean.seconds + (slope * (at - mean.reading)); };
 
-private:
-    [[nodiscard]] double seconds_at(double reading) const {
-        return mean_.seconds + (slope_ * (reading - mean_.reading));
+    double variance = 0;
+    double max_residual = 0;
+    for (const RunTiming& one : timings) {
+        const double excess = one.seconds - seconds_at(one.reading);
+        variance += excess * excess / (count - 2);
+        max_residual = std::max(max_residual, excess);
     }
-
-    std::vector<RunTiming> timings_;
-    double count_;
-    /// The t value that is exceeded by chance once in a thousand times.
-    double t_critical_;
-    RunTiming mean_;
-    /// The readings' sum of squares about their mean.
-    double sum_squares_ = 0;
-    double slope_ = 0;
-    double residual_stddev_ = 0;
-    double max_residual_ = 0;
-};
+    // This t value is exceeded by chance once in a thousand times.
+    const double t_critical = gp::student_quantile(1e-3, count - 2);
+    const double noise = t_critical * std::sqrt(variance);
+    const bool is_significant = slope * std::sqrt(sum_squares) > noise;
+    if (!is_significant) {
+        return std::nullopt;
+    }
+    const double leverage = (1 / count) + (std::pow(reading - mean.reading, 2) / sum_squares);
+    const double margin = noise * std::sqrt(1 + leverage);
+    return std::max(seconds_at(reading), 0.0) + std::max(margin, max_residual);
+}
 
 /// Returns whether the point has a choice that no complete trial had, among parameters with at most
 /// `max_choices` values. Such a choice may cost time that the reading leaves out, as a switch that
@@ -142,10 +130,8 @@ std::optional<double> run_time_for_reading(const Spec& spec, const History& hist
     if (has_untimed_choice(spec, history, point, longest ? max_switch_values : SIZE_MAX)) {
         return std::nullopt;
     }
-    if (timings.size() >= min_timings) {
-        if (const RunTimeRegression regression(timings); regression.is_significant()) {
-            longest = std::min(longest.value_or(HUGE_VAL), regression.upper_bound_for(reading));
-        }
+    if (const auto limit = limit_from_regression(timings, reading)) {
+        longest = std::min(longest.value_or(HUGE_VAL), *limit);
     }
     return longest ? std::optional((*longest * (1 + jitter_fraction)) + jitter_seconds)
                    : std::nullopt;

@@ -19,48 +19,36 @@ struct AxisChoice {
 /// A set of choices, each given by its axis and its unit value.
 using ChoiceSet = std::set<std::pair<std::size_t, double>>;
 
-class ChoiceTester {
-public:
-    ChoiceTester(const Spec& spec, const Point& first,
-                 const std::function<void(const Point&)>& test)
-        : space_(spec, {}, true), first_(space_.encode(first)), test_(&test) {}
+/// Returns a feasible point near `units` that has all these values, if one is found.
+std::optional<Point> point_with(std::span<const AxisChoice> choices, EncodedSpace space,
+                                UnitVector units) {
+    for (const AxisChoice& choice : choices) {
+        space.fix(choice.axis, choice.unit, *choice.value);
+        space.activate(choice.axis, units);
+    }
+    return repaired_point(space, std::move(units));
+}
 
-    /// Tests one point that has all these values. If there is no such point, or the test fails,
-    /// each half of the values is tested separately.
-    void test_together(std::span<const AxisChoice> choices) const {
-        try {
-            if (const auto point = point_with(choices)) {
-                (*test_)(*point);
-                return;
-            }
-        } catch (const Error& error) {
-            if (choices.size() == 1) {
-                fail("with {} = {}: {}", space_.spec().space[choices[0].axis].name,
-                     choices[0].value->to_json().dump(), error.what());
-            }
+/// Tests one point near `start` that has all these values. If there is no such point, or the test
+/// fails, each half of the values is tested separately.
+void test_together(std::span<const AxisChoice> choices, const EncodedSpace& space,
+                   const UnitVector& start, const std::function<void(const Point&)>& test) {
+    try {
+        if (const auto point = point_with(choices, space, start)) {
+            test(*point);
+            return;
         }
-        if (choices.size() > 1) {
-            test_together(choices.first(choices.size() / 2));
-            test_together(choices.subspan(choices.size() / 2));
+    } catch (const Error& error) {
+        if (choices.size() == 1) {
+            fail("with {} = {}: {}", space.spec().space[choices[0].axis].name,
+                 choices[0].value->to_json().dump(), error.what());
         }
     }
-
-private:
-    [[nodiscard]] std::optional<Point> point_with(std::span<const AxisChoice> choices) const {
-
-        EncodedSpace space = space_;
-        UnitVector units = first_;
-        for (const AxisChoice& choice : choices) {
-            space.fix(choice.axis, choice.unit, *choice.value);
-            space.activate(choice.axis, units);
-        }
-        return repaired_point(space, std::move(units));
+    if (choices.size() > 1) {
+        test_together(choices.first(choices.size() / 2), space, start, test);
+        test_together(choices.subspan(choices.size() / 2), space, start, test);
     }
-
-    EncodedSpace space_;
-    UnitVector first_;
-    const std::function<void(const Point&)>* test_;
-};
+}
 
 /// Tests random points for as long as they cover enough new choices, and returns the choices that
 /// passed. With many parameters, a few random points cover most choices, whatever the conditions
@@ -110,7 +98,8 @@ std::vector<AxisChoice> nth_choices(std::size_t index, const SearchSpace& space,
 
 void test_each_choice(const Spec& spec, const Point& first,
                       const std::function<void(const Point&)>& test) {
-    const ChoiceTester tester(spec, first, test);
+    const EncodedSpace space(spec, {}, true);
+    const UnitVector start = space.encode(first);
     const ChoiceSet passed =
         spec.space.size() > max_checked_singly ? test_random_points(spec, test) : ChoiceSet();
     std::set<std::pair<std::string, std::string>> tested_conditions;
@@ -124,7 +113,7 @@ void test_each_choice(const Spec& spec, const Point& first,
                 return passed.contains({choice.axis, choice.unit});
             });
             if (!choices.empty()) {
-                tester.test_together(choices);
+                test_together(choices, space, start, test);
             }
         }
         for (const Condition& condition : spec.space[group[0]].when) {
@@ -135,7 +124,7 @@ void test_each_choice(const Spec& spec, const Point& first,
                 tested_conditions.emplace(condition.parent, value.text()).second) {
                 const AxisChoice choice{static_cast<std::size_t>(parent - spec.space.begin()),
                                         parent->to_unit(value).value_or(0), &value};
-                tester.test_together({&choice, 1});
+                test_together({&choice, 1}, space, start, test);
             }
         }
     }

@@ -351,7 +351,7 @@ TEST_CASE("any description gives an error, or a job for which finalize is idempo
                           "{InstanceCount: 1}, CheckpointConfig: {S3Uri: 's3://c'}}"}};
     const Strings pieces{"[", "]", "{", "}", ", ", ": ", "null", "1", "_", "'", "{}", "[]", "/"};
     Random random(8, 0);
-    mute_log(true);
+    redirect_log([](std::string_view /*line*/) {});
     for (const auto& [kind, text] : seeds) {
         const auto schema = make_schema(kind);
         int jobs = 0;
@@ -374,7 +374,7 @@ TEST_CASE("any description gives an error, or a job for which finalize is idempo
         }
         CHECK(jobs > 100);
     }
-    mute_log(false);
+    redirect_log({});
 }
 
 } // namespace

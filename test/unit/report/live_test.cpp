@@ -2,7 +2,6 @@
 #include "metrics/log_reader.hpp"
 #include "report/live/live_text.hpp"
 #include "support/test.hpp"
-#include "util/display_width.hpp"
 #include "util/unicode.hpp"
 
 #include <deque>

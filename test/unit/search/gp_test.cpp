@@ -1,5 +1,5 @@
 #include "search/gp/fit.hpp"
-#include "search/gp/student_t.hpp"
+#include "search/gp/numeric.hpp"
 #include "search/search_helpers.hpp"
 
 using namespace ztune;

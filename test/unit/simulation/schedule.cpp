@@ -397,7 +397,7 @@ private:
 SimulationResult simulate(const Schedule& schedule, FaultCounts& counts) {
     Simulation simulation(schedule, counts);
     SimulationResult outcome;
-    mute_log(true);
+    redirect_log([](std::string_view /*line*/) {});
     try {
         simulation.run();
     } catch (const Violation& violation) {
@@ -405,7 +405,7 @@ SimulationResult simulate(const Schedule& schedule, FaultCounts& counts) {
     } catch (const std::exception& error) {
         outcome.violation = fmt::format("only a pause stops a study, not: {}", error.what());
     }
-    mute_log(false);
+    redirect_log({});
     outcome.state_dump = outcome.violation.empty() ? "" : simulation.dump_state();
     outcome.crash_points = simulation.crash_points();
     return outcome;
