@@ -41,7 +41,7 @@ class BatchBackend : public Backend {
 public:
     BatchBackend(const BatchSettings& settings, const BaseJob& base, const std::string& study_id,
                  std::optional<Duration> timeout)
-        : shell_(&LoginShell::for_host(settings.ssh)), scheduler_(&scheduler_of(settings.kind)),
+        : shell_(&settings.shell()), scheduler_(&scheduler_of(settings.kind)),
           folders_(job_folders(settings, base)), base_options_(settings.kind, base.job),
           timeout_(timeout),
           poller_(*shell_, *scheduler_, folders_, base_options_, study_id,
@@ -248,8 +248,7 @@ private:
             return;
         }
         const JobPoller::PolledJob* const job = poller_.find(name);
-        const JobRecords records = job != nullptr ? job->observation.records : JobRecords{};
-        if (request.offset < records.log_size && job != nullptr) {
+        if (job != nullptr && request.offset < job->observation.records.log_size) {
             finish({name, Fault{Fault::Kind::transient,
                                 fmt::format("cannot read all of {}/log", folders_.path(name))}});
         } else {

@@ -17,11 +17,9 @@ std::string on_host_suffix(const BatchSettings& settings) {
 std::string resolve_folder(const BatchSettings& settings, std::string_view folder,
                            std::string_view key = "workdir") {
     const bool from_home = folder == "~" || folder.starts_with("~/");
-    const ShellResult reply =
-        LoginShell::for_host(settings.ssh)
-            .run_sync(fmt::format("CDPATH= cd -- {}{} >/dev/null && pwd",
-                                  from_home ? "\"$HOME\"/" : "",
-                                  shell_word(folder.substr(from_home ? 1 : 0))));
+    const ShellResult reply = settings.shell().run_sync(
+        fmt::format("CDPATH= cd -- {}{} >/dev/null && pwd", from_home ? "\"$HOME\"/" : "",
+                    shell_word(folder.substr(from_home ? 1 : 0))));
     if (reply.exit_code != 0 || !reply.output.starts_with('/')) {
         fail("{}.{}: {} is not a folder{}", settings.key(), key, folder, on_host_suffix(settings));
     }
@@ -44,10 +42,8 @@ void check_encoding(std::string_view text) {
 
 /// PBS runs a script that names no interpreter in the user's login shell.
 void check_login_shell(const BatchSettings& settings) {
-    const ShellResult reply =
-        LoginShell::for_host(settings.ssh)
-            .run_sync(
-                R"sh(getent passwd "$(id -un)" 2>/dev/null | cut -d : -f 7 | grep . || echo "${SHELL-}")sh");
+    const ShellResult reply = settings.shell().run_sync(
+        R"sh(getent passwd "$(id -un)" 2>/dev/null | cut -d : -f 7 | grep . || echo "${SHELL-}")sh");
     for (const std::string& shell : split(reply.output, "\n")) {
         if (in_word_list(base_name(shell), "csh tcsh bsd-csh fish nu xonsh elvish")) {
             fail("{} has no #! line, so PBS would run it in your login shell{}, {}. ztune edits "
@@ -72,11 +68,9 @@ std::string read_script(const BatchSettings& settings) {
     const std::string workdir = resolve_folder(settings, settings.workdir);
     const std::string& path = settings.script_as_written;
     const bool from_home = path.starts_with("~/");
-    const ShellResult reply =
-        LoginShell::for_host(settings.ssh)
-            .run_sync(fmt::format("cd {} && head -c {} <{}{}", shell_word(workdir),
-                                  max_script_size + 1, from_home ? "\"$HOME\"" : "",
-                                  shell_word(path.substr(from_home ? 1 : 0))));
+    const ShellResult reply = settings.shell().run_sync(
+        fmt::format("cd {} && head -c {} <{}{}", shell_word(workdir), max_script_size + 1,
+                    from_home ? "\"$HOME\"" : "", shell_word(path.substr(from_home ? 1 : 0))));
     if (reply.exit_code != 0) {
         throw BaseJobMissing(fmt::format("{}.script: there is no {}, and {} cannot be read in {}{}",
                                          settings.key(), display_path(settings.script), path,
@@ -119,7 +113,7 @@ void BatchPlatform::check_can_run(const BaseJob& base) const {
     resolve_folder(settings_, base.location["workdir"].text());
     resolve_folder(settings_, base.location["home"].text(), "jobs_dir");
     const std::string program = scheduler_of(settings_.kind).submit_program();
-    if (LoginShell::for_host(settings_.ssh).run_sync("command -v " + program).exit_code != 0) {
+    if (settings_.shell().run_sync("command -v " + program).exit_code != 0) {
         fail("there is no {} on PATH{}; run ztune on a login node, or name one as {}.ssh", program,
              on_host_suffix(settings_), settings_.key());
     }
@@ -132,7 +126,7 @@ PreflightResult BatchPlatform::preflight(const Spec& /*spec*/, const BaseJob& ba
                                          const std::string& /*study_id*/, const JobRef& job,
                                          const Submission& submission) const {
     check_can_run(base);
-    LoginShell& shell = LoginShell::for_host(settings_.ssh);
+    LoginShell& shell = settings_.shell();
     const Scheduler& scheduler = scheduler_of(settings_.kind);
     const JobFolders folders = job_folders(settings_, base);
     const std::string& workdir = base.location["workdir"].text();

@@ -1,7 +1,6 @@
 #include "platform/batch/job_folder.hpp"
 
 #include "platform/batch/format.hpp"
-#include "platform/batch/supervisor.hpp"
 
 namespace ztune::batch {
 namespace {

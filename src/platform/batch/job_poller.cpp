@@ -52,26 +52,22 @@ Duration JobPoller::poll_if_due() {
     const auto idle_time = std::chrono::ceil<Duration>(now - changed_at_);
     polling_ = true;
     next_poll_at_ = now + std::clamp(idle_time / 10, min_poll_interval, max_poll_interval);
-    if (failing_ ||
-        now - queried_at_ >= std::clamp(idle_time / 3, min_query_interval, max_query_interval)) {
-        query_scheduler();
-    } else {
-        Strings names;
-        for (const auto& [name, job] : jobs_) {
-            names.push_back(name);
-        }
-        read_folders(names);
-    }
-    return max_query_interval;
-}
-
-void JobPoller::query_scheduler() {
     Strings names;
     Strings ids;
     for (const auto& [name, job] : jobs_) {
         names.push_back(name);
         ids.insert(ids.end(), job.ids.begin(), job.ids.end());
     }
+    if (failing_ ||
+        now - queried_at_ >= std::clamp(idle_time / 3, min_query_interval, max_query_interval)) {
+        query_scheduler(names, ids);
+    } else {
+        read_folders(names);
+    }
+    return max_query_interval;
+}
+
+void JobPoller::query_scheduler(const Strings& names, const Strings& ids) {
     shell_->run_async(
         scheduler_->list_script(base_options_, study_id_, ids, use_history_),
         [this, names](const ShellResult& reply) {

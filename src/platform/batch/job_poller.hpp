@@ -40,7 +40,7 @@ public:
     Duration poll_if_due();
 
 private:
-    void query_scheduler();
+    void query_scheduler(const Strings& names, const Strings& ids);
     void read_folders(const Strings& names);
     void update_job(PolledJob& job, JobRecords records);
     void report_fault(const Fault& fault);

@@ -54,7 +54,7 @@ std::string study_id_from_name(const std::string& name) {
 
 std::vector<Orphan> BatchPlatform::find_orphans(const BaseJob& base,
                                                 const OrphanQuery& query) const {
-    LoginShell& shell = LoginShell::for_host(settings_.ssh);
+    LoginShell& shell = settings_.shell();
     const Scheduler& scheduler = scheduler_of(settings_.kind);
     const std::string parent = job_folders(settings_, base).path("");
     Strings ids = list_folders(shell, scheduler, parent, query).ids;

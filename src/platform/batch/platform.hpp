@@ -26,6 +26,7 @@ struct BatchSettings {
     [[nodiscard]] std::string key() const {
         return kind == SchedulerKind::slurm ? "job.slurm" : "job.pbs";
     }
+    [[nodiscard]] LoginShell& shell() const { return LoginShell::for_host(ssh); }
 };
 
 /// Runs jobs under Slurm or PBS, on this machine or through ssh.

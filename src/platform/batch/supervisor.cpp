@@ -1,7 +1,5 @@
-#include "platform/batch/supervisor.hpp"
-
 #include "platform/batch/format.hpp"
-#include "platform/batch/scheduler.hpp"
+#include "platform/batch/job_folder.hpp"
 
 namespace ztune::batch {
 namespace {

@@ -6,23 +6,18 @@ namespace {
 /// After this many grace periods, a log counts as complete even if it is empty or still growing.
 constexpr int max_grace_periods = 4;
 
+} // namespace
+
 std::int64_t stream_rank(const std::string& stream) {
     return parse_integer(stream.substr(stream.rfind('-') + 1)).value_or(0);
 }
-
-} // namespace
 
 Strings log_stream_names(const std::string& job, std::int64_t ranks) {
     return ranks <= 1 ? Strings{""}
                       : Strings{job + "-rank-0", fmt::format("{}-rank-{}", job, ranks - 1)};
 }
 
-Strings in_rank_order(Strings streams) {
-    std::ranges::sort(streams, {}, stream_rank);
-    return streams;
-}
-
-LogFetch JobLogs::make_fetch(const std::string& stream, const JobSnapshot& job,
+Task<LogFetch> JobLogs::read(const std::string& stream, const JobSnapshot& job,
                              LogFetch::RecentEntries recent, RequestPriority priority) {
     LogFetch fetch;
     fetch.id = job_.id;
@@ -43,12 +38,9 @@ LogFetch JobLogs::make_fetch(const std::string& stream, const JobSnapshot& job,
         }
         sink_(std::move(chunk));
     };
-    return fetch;
-}
-
-Task<> JobLogs::read(LogFetch& fetch) {
     co_await service_->read_log(fetch);
     restarted_ = restarted_ || fetch.restarted;
+    co_return fetch;
 }
 
 Task<> JobLogs::wait_until(Time time) {
@@ -59,17 +51,14 @@ Task<> JobLogs::wait_until(Time time) {
 Task<> JobLogs::read_new(JobSnapshot job) {
     const Strings streams = log_stream_names(job_.name, job.ranks);
     for (const std::string& stream : streams) {
-        LogFetch fetch =
-            make_fetch(stream, job, LogFetch::RecentEntries::skip, RequestPriority::low);
-        co_await read(fetch);
+        co_await read(stream, job, LogFetch::RecentEntries::skip, RequestPriority::low);
     }
 }
 
 Task<> JobLogs::read_available(JobSnapshot job) {
     for (const auto& entry : cursors_) {
-        LogFetch fetch = make_fetch(entry.first, job, LogFetch::RecentEntries::provisional,
-                                    RequestPriority::high);
-        co_await read(fetch);
+        co_await read(entry.first, job, LogFetch::RecentEntries::provisional,
+                      RequestPriority::high);
     }
 }
 
@@ -89,9 +78,8 @@ Task<> JobLogs::read_until_stable(JobSnapshot job) {
         co_await wait_until(next);
         const Strings streams = std::exchange(growing, {});
         for (const std::string& stream : streams) {
-            LogFetch fetch =
-                make_fetch(stream, job, LogFetch::RecentEntries::commit, RequestPriority::normal);
-            co_await read(fetch);
+            const LogFetch fetch = co_await read(stream, job, LogFetch::RecentEntries::commit,
+                                                 RequestPriority::normal);
             const bool waited_enough =
                 fetch.start_time.value_or(next) >= end + (max_grace_periods * grace);
             // If one rank's lines have arrived, the other ranks' lines have had time to arrive too.
@@ -109,9 +97,7 @@ Task<> JobLogs::read_after_grace(JobSnapshot job) {
     const Time end = std::min(job.finished.value_or(Time()), service_->client.now());
     co_await wait_until(end + (2 * service_->client.grace()));
     for (const auto& entry : cursors_) {
-        LogFetch fetch =
-            make_fetch(entry.first, job, LogFetch::RecentEntries::commit, RequestPriority::normal);
-        co_await read(fetch);
+        co_await read(entry.first, job, LogFetch::RecentEntries::commit, RequestPriority::normal);
     }
 }
 

@@ -6,8 +6,8 @@ namespace ztune::cloud {
 
 /// Returns the streams that ztune reads: a single unnamed one, or the first and last ranks'.
 Strings log_stream_names(const std::string& job, std::int64_t ranks);
-/// Sorts names from `log_stream_names` by rank.
-Strings in_rank_order(Strings streams);
+/// Returns the rank of a name from `log_stream_names`.
+std::int64_t stream_rank(const std::string& stream);
 
 /// Reads one job's logs, continuing each from its cursor.
 class JobLogs {
@@ -32,9 +32,9 @@ public:
     [[nodiscard]] bool restarted() const { return restarted_; }
 
 private:
-    Task<> read(LogFetch& fetch);
-    [[nodiscard]] LogFetch make_fetch(const std::string& stream, const JobSnapshot& job,
-                                      LogFetch::RecentEntries recent, RequestPriority priority);
+    /// Reads one stream from its cursor, and returns the completed fetch.
+    Task<LogFetch> read(const std::string& stream, const JobSnapshot& job,
+                        LogFetch::RecentEntries recent, RequestPriority priority);
     Task<> wait_until(Time time);
 
     Service* service_;

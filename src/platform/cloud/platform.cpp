@@ -68,7 +68,9 @@ Json CloudPlatform::hyperparameters(const Json& job) const {
 
 Strings CloudPlatform::rank_streams(const BaseJob& /*base*/, const std::string& /*job_name*/,
                                     const Strings& streams) const {
-    return in_rank_order(streams);
+    Strings sorted = streams;
+    std::ranges::sort(sorted, {}, stream_rank);
+    return sorted;
 }
 
 std::vector<Orphan> CloudPlatform::find_orphans(const BaseJob& base,

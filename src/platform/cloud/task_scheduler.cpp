@@ -5,8 +5,8 @@ namespace ztune::cloud {
 /// Suspends a task until a time or a response. Destroying the task cancels the timer or request.
 class TaskScheduler::Awaiter : public std::suspend_always {
 public:
-    explicit Awaiter(TaskScheduler& scheduler)
-        : scheduler_(&scheduler), id_(++scheduler.last_id_) {}
+    explicit Awaiter(TaskScheduler& scheduler, Clock::time_point time = {})
+        : scheduler_(&scheduler), id_(++scheduler.last_id_), time_(time) {}
     ~Awaiter() {
         scheduler_->timers_.erase({time_, id_});
         if (sending_) {
@@ -14,7 +14,6 @@ public:
         }
     }
 
-    void until(Clock::time_point time) { time_ = time; }
     void send(HttpRequest request, HttpResponse& response) {
         sending_ = true;
         const auto done = [this, &response](const HttpResponse& received) {
@@ -46,8 +45,7 @@ Task<> TaskScheduler::sleep(Duration pause) {
 }
 
 Task<> TaskScheduler::sleep_until(Clock::time_point time) {
-    Awaiter awaiter(*this);
-    awaiter.until(time);
+    Awaiter awaiter(*this, time);
     co_await awaiter;
 }
 

@@ -136,8 +136,8 @@ private:
     }
 
     /// Throws `Unavailable` if the disk stays full. A supervisor takes a moment to see free space.
-    void check_disk_space(const JobFolder& folder, Request& request) const {
-        if (!folder.waits_for_disk_space()) {
+    void check_disk_space(Request& request) const {
+        if (!request.folder.waits_for_disk_space()) {
             request.disk_full_since.reset();
         } else if (!request.disk_full_since) {
             request.disk_full_since = Clock::now();
@@ -166,10 +166,10 @@ private:
         const JobFolder& folder = request.folder;
         switch (request.kind) {
         case Request::Kind::submit:
-            check_disk_space(folder, request);
+            check_disk_space(request);
             return advance_submit(name, request);
         case Request::Kind::watch: {
-            check_disk_space(folder, request);
+            check_disk_space(request);
             read_log(name, request);
             JobStatus status = folder.status();
             status.streams.at(0).node = host_;

@@ -8,8 +8,6 @@ constexpr std::string_view api_version = "?api-version=2024-04-01";
 
 std::unique_ptr<Service> connect(ServiceConfig config, std::string study_id);
 
-Task<AccessToken> fetch_token(ApiClient& client);
-
 /// Returns `/subscriptions/.../workspaces/NAME`, optionally escaped for a URL.
 std::string workspace_path(const Json& location, bool escaped);
 std::string workspace_url(const ServiceConfig& config);

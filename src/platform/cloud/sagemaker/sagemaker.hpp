@@ -6,8 +6,6 @@ namespace ztune::cloud::sagemaker {
 
 std::unique_ptr<Service> connect(ServiceConfig config, std::string study_id);
 
-Task<AccessToken> fetch_token(ApiClient& client);
-
 /// Returns `StoppingCondition.MaxRuntimeInSeconds`, if the job has it.
 std::optional<Duration> parse_time_limit(const Json& job);
 

@@ -6,8 +6,6 @@ namespace ztune::cloud::vertex {
 
 std::unique_ptr<Service> connect(ServiceConfig config, std::string study_id);
 
-Task<AccessToken> fetch_token(ApiClient& client);
-
 /// Returns `jobSpec.scheduling.timeout`, if the job has it.
 std::optional<Duration> parse_time_limit(const Json& job);
 
