@@ -12,10 +12,6 @@ using Node = Expression::Node;
 
 constexpr std::size_t max_tokens = 500;
 
-bool is_function(std::string_view word) {
-    return one_of(word, {"min", "max", "round", "len"});
-}
-
 std::size_t token_length(std::string_view text) {
     const char first = text[0];
     if (first == '\'' || first == '"') {
@@ -160,7 +156,7 @@ private:
     }
 
     Node call(const std::string& function) {
-        if (!is_function(function)) {
+        if (!one_of(function, {"min", "max", "round", "len"})) {
             fail("there is no function '{}'; use min, max, round or len", function);
         }
         Node node = make_node(Node::Kind::call, function, conditional());

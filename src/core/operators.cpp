@@ -127,10 +127,6 @@ std::optional<Number> Number::from_value(const Value& value) {
                : std::nullopt;
 }
 
-Value Number::to_value() const {
-    return is_integer ? Value::from_integer(integer) : Value::from_real(real);
-}
-
 std::optional<Number> try_arithmetic(std::string_view op, const Number& a, const Number& b) {
     if (is_division(op) && b.real == 0) {
         return std::nullopt;
@@ -169,7 +165,8 @@ Value arithmetic(std::string_view op, const Value& a, const Value& b) {
     require_number(op, b);
     if (const auto result = try_arithmetic(op, Number::from_value(a).value_or(Number{}),
                                            Number::from_value(b).value_or(Number{}))) {
-        return result->to_value();
+        return result->is_integer ? Value::from_integer(result->integer)
+                                  : Value::from_real(result->real);
     }
     if (is_division(op) && b.number() == 0) {
         fail("division by zero");

@@ -18,7 +18,6 @@ struct Number {
 
     /// Returns nothing unless the value is a number or a boolean.
     static std::optional<Number> from_value(const Value& value);
-    [[nodiscard]] Value to_value() const;
 };
 
 /// Like `arithmetic`, but returns nothing for a division by zero or a result that is not finite.

@@ -93,14 +93,11 @@ std::optional<std::size_t> ValueList::index_of(const Value& value) const {
                                                               : std::nullopt;
 }
 
-bool Condition::holds_in(const Point& point) const {
-    const Value* const value = point.find(parent);
-    return value != nullptr && values.index_of(*value).has_value();
-}
-
 bool Parameter::is_active_in(const Point& point) const {
-    return std::ranges::all_of(
-        when, [&](const Condition& condition) { return condition.holds_in(point); });
+    return std::ranges::all_of(when, [&](const Condition& condition) {
+        const Value* const value = point.find(condition.parent);
+        return value != nullptr && condition.values.index_of(*value).has_value();
+    });
 }
 
 bool Parameter::is_ordered() const {

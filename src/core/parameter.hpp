@@ -35,8 +35,6 @@ private:
 struct Condition {
     std::string parent;
     ValueList values;
-
-    [[nodiscard]] bool holds_in(const Point& point) const;
 };
 
 /// One parameter of the search space. Samplers see each parameter as the interval [0, 1].

@@ -5,11 +5,6 @@
 namespace ztune {
 namespace {
 
-std::optional<double> find_metric(const Metrics& metrics, std::string_view name) {
-    const auto found = metrics.find(std::string(name));
-    return found != metrics.end() ? found->second : std::nullopt;
-}
-
 std::pair<double, int> sort_key(const Ranking& ranking, const Trial& trial) {
     return {ranking.loss(trial.run()), trial.number};
 }
@@ -38,7 +33,7 @@ Curve Ranking::losses(Curve values) const {
 
 std::string Ranking::violated_bound(const Metrics& metrics) const {
     for (const auto& [name, min, max] : bounds) {
-        const auto reading = find_metric(metrics, name);
+        const auto reading = metric_value_in(metrics, name);
         if (!reading) {
             return fmt::format("no reading for {}", name);
         }
@@ -55,7 +50,7 @@ std::string Ranking::violated_bound(const Metrics& metrics) const {
 std::optional<std::vector<double>> Ranking::bound_violations(const Metrics& metrics) const {
     std::vector<double> violations;
     for (const auto& [name, min, max] : bounds) {
-        const auto reading = find_metric(metrics, name);
+        const auto reading = metric_value_in(metrics, name);
         if (!reading) {
             return std::nullopt;
         }

@@ -79,6 +79,11 @@ bool has_caveat(const Caveats& caveats, Caveat::Kind kind) {
     return std::ranges::find(caveats, kind, &Caveat::kind) != caveats.end();
 }
 
+std::optional<double> metric_value_in(const Metrics& metrics, std::string_view name) {
+    const auto found = metrics.find(std::string(name));
+    return found != metrics.end() ? found->second : std::nullopt;
+}
+
 Duration Run::run_time(Time now) const {
     if (finished && outcome.run_time) {
         return std::max(*outcome.run_time, Duration::zero());

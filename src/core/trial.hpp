@@ -124,6 +124,7 @@ struct IntermediateValue {
 using Curve = std::vector<IntermediateValue>;
 
 using Metrics = std::map<std::string, std::optional<double>>;
+std::optional<double> metric_value_in(const Metrics& metrics, std::string_view name);
 
 /// What a job asked a batch scheduler for, as far as that is known.
 struct ResourceRequest {

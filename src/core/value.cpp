@@ -21,45 +21,22 @@ std::optional<std::int64_t> parse_yaml_integer(std::string_view text) {
                                                               : std::nullopt;
 }
 
-Json to_json_array(const std::vector<Value>& items, Json (Value::*convert)() const) {
-    Json array = Json::array();
-    for (const Value& item : items) {
-        array.push((item.*convert)());
-    }
-    return array;
-}
-
 } // namespace
 
 Value Value::from_bool(bool flag) {
-    Value value = from_integer(flag ? 1 : 0);
-    value.type_ = Type::boolean;
-    value.text_ = flag ? "true" : "false";
-    return value;
+    return flag ? Value(Type::boolean, "true", 1, 1) : Value(Type::boolean, "false");
 }
 
 Value Value::from_integer(std::int64_t number) {
-    Value value;
-    value.type_ = Type::integer;
-    value.text_ = std::to_string(number);
-    value.integer_ = number;
-    value.real_ = static_cast<double>(number);
-    return value;
+    return {Type::integer, std::to_string(number), static_cast<double>(number), number};
 }
 
 Value Value::from_real(double number) {
-    Value value;
-    value.type_ = Type::real;
-    value.text_ = format_float(number);
-    value.real_ = number;
-    return value;
+    return {Type::real, format_float(number), number};
 }
 
 Value Value::from_text(std::string text) {
-    Value value;
-    value.type_ = Type::text;
-    value.text_ = std::move(text);
-    return value;
+    return {Type::text, std::move(text)};
 }
 
 Value Value::from_list(const std::vector<Value>& items) {
@@ -101,7 +78,7 @@ Json Value::to_json() const {
         return truthy();
     }
     if (is_list()) {
-        return to_json_array(items_, &Value::to_json);
+        return map_to_json(items_, &Value::to_json);
     }
     if (is_text()) {
         return text_;
@@ -117,7 +94,7 @@ Json Value::to_json() const {
 
 Json Value::to_stored() const {
     if (is_list()) {
-        return to_json_array(items_, &Value::to_stored);
+        return map_to_json(items_, &Value::to_stored);
     }
     const Json json = to_json();
     const bool exact = is_null() || is_text() || (!json.is_string() && json.text() == text_);

@@ -54,6 +54,9 @@ public:
     }
 
 private:
+    Value(Type type, std::string text, double real = 0, std::int64_t integer = 0)
+        : type_(type), text_(std::move(text)), integer_(integer), real_(real) {}
+
     Type type_ = Type::null;
     std::string text_ = "null";
     std::int64_t integer_ = 0;

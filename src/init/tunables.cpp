@@ -150,10 +150,6 @@ std::string powers_of_two_range(const std::string& value, unsigned below, unsign
     return choices_range(choices, value);
 }
 
-std::string named_choices_range(const std::string& value, std::string_view list) {
-    return in_word_list(value, list) ? choices_range(split(list, " "), value) : "";
-}
-
 std::string flag_range(const Setting& setting) {
     const bool bare = setting.value.empty() && setting.key.starts_with('-');
     if (!bare && !in_word_list(lower(setting.value), "true false")) {
@@ -166,9 +162,12 @@ std::string known_range(const KnownSetting& entry, const Setting& setting,
                         std::int64_t global_batch) {
     const std::string& value = setting.value;
     const double number = parse_decimal(value).value_or(-1);
-    if (entry.shape == RangeShape::choices || entry.shape == RangeShape::flag) {
-        return entry.shape == RangeShape::flag ? flag_range(setting)
-                                               : named_choices_range(value, entry.choices);
+    if (entry.shape == RangeShape::flag) {
+        return flag_range(setting);
+    }
+    if (entry.shape == RangeShape::choices) {
+        return in_word_list(value, entry.choices) ? choices_range(split(entry.choices, " "), value)
+                                                  : "";
     }
     if (number < 0 || number > max_tunable_value ||
         (number > 0 && number < 1 / max_tunable_value)) {

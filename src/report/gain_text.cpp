@@ -83,11 +83,8 @@ std::string why_too_few_repeats(const StudySummary& summary) {
                  "more";
 }
 
-std::string to_sentence(std::string clause) {
-    if (clause.at(0) >= 'a' && clause[0] <= 'z') {
-        clause[0] = static_cast<char>(clause[0] - 'a' + 'A');
-    }
-    return clause + ".";
+std::string to_sentence(const std::string& clause) {
+    return upper(clause.substr(0, 1)) + clause.substr(1) + ".";
 }
 
 /// Returns, for example, `30.1% better than the baseline, 58.9 s (trial 0); 90% interval 27.0%

@@ -13,7 +13,7 @@ namespace {
 
 std::optional<double> trial_metric(const StudySummary& summary, std::optional<std::size_t> trial,
                                    const Metric& metric) {
-    return trial ? metric_value_in(summary.reported_metrics(summary.trials[*trial]), metric)
+    return trial ? metric_value_in(summary.reported_metrics(summary.trials[*trial]), metric.name)
                  : std::nullopt;
 }
 

@@ -284,7 +284,7 @@ TextTable trial_table(const StudySummary& summary) {
         std::ranges::transform(parameter_values(summary.spec.space, trial.point),
                                std::back_inserter(row), value_cell);
         for (const Metric& metric : summary.spec.metrics) {
-            row.push_back(format_value(metric_value_in(run.metrics, metric)));
+            row.push_back(format_value(metric_value_in(run.metrics, metric.name)));
         }
         table.push_back(std::move(row));
     }

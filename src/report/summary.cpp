@@ -8,18 +8,70 @@
 #include <fcntl.h>
 
 #include <cmath>
+#include <numeric>
 
 namespace ztune {
 namespace {
+
+/// Estimates how long a pruned run would have taken, as the mean duration of the complete runs that
+/// took longer than `so_far`. `complete` must be in ascending order.
+double expected_full_seconds(double so_far, const std::vector<double>& complete) {
+    const auto longer = std::ranges::upper_bound(complete, so_far);
+    return longer == complete.end() ? so_far
+                                    : std::accumulate(longer, complete.end(), 0.0) /
+                                          static_cast<double>(complete.end() - longer);
+}
+
+/// A run that has not ended counts until `now`.
+GpuCost compute_gpu_cost(const std::vector<Trial>& trials, Time now) {
+    GpuCost cost;
+    std::vector<double> complete;
+    for (const Trial& trial : trials) {
+        for (const Run& run : trial.runs) {
+            cost.gpu_hours += run.gpu_hours(now);
+        }
+        if (trial.run().state == RunState::complete) {
+            complete.push_back(to_seconds(trial.run().run_time(now)));
+        }
+    }
+    std::ranges::sort(complete);
+    for (const Trial& trial : trials) {
+        if (const Run& run = trial.run(); run.state == RunState::pruned && run.gpus > 0) {
+            const double so_far = to_seconds(run.run_time(now));
+            cost.gpu_hours_saved +=
+                run.gpus * (expected_full_seconds(so_far, complete) - so_far) / 3600;
+        }
+    }
+    return cost;
+}
+
+/// A run that has not ended counts until `now`.
+JobTimes sum_job_times(const std::vector<Trial>& trials, Time now) {
+    JobTimes times;
+    for (const Trial& trial : trials) {
+        for (const Run& run : trial.runs) {
+            times.used += run.run_time(now);
+            if (run.started || !run.job_id.empty()) {
+                const Time until = run.started.value_or(run.finished.value_or(now));
+                times.queued += std::max(until - run.submitted, Duration::zero());
+            }
+            if (run.started && run.resources.time) {
+                times.requested = times.requested.value_or(Duration()) + *run.resources.time;
+                times.used_of_requested += run.run_time(now);
+            }
+            times.walltime_reruns += static_cast<int>(exceeded_auto_walltime(trial, run));
+        }
+    }
+    return times;
+}
 
 Metrics mean_metrics(const Confirmation::Finalist& finalist) {
     Metrics means = finalist.trial->run().metrics;
     for (auto& [name, mean] : means) {
         Repeats values;
         for (const Run* const run : finalist.runs) {
-            if (const auto found = run->metrics.find(name);
-                found != run->metrics.end() && found->second) {
-                values.push_back(found->second.value_or(0));
+            if (const auto value = metric_value_in(run->metrics, name)) {
+                values.push_back(*value);
             }
         }
         mean = values.empty() ? mean : mean_of(values);
@@ -137,11 +189,6 @@ std::string StudySummary::disqualification(const Trial& trial) const {
     return reason.empty() ? repeat_disqualification(spec, trial) : reason;
 }
 
-std::optional<double> metric_value_in(const Metrics& metrics, const Metric& metric) {
-    const auto found = metrics.find(metric.name);
-    return found != metrics.end() ? found->second : std::nullopt;
-}
-
 std::vector<const Value*> parameter_values(const SearchSpace& space, const Point& point) {
     std::vector<const Value*> values;
     values.reserve(space.size());
@@ -172,6 +219,11 @@ std::optional<File> StudySummary::open_log(const Trial& trial, const Run& run) c
     } catch (const std::runtime_error&) {
         return std::nullopt;
     }
+}
+
+bool exceeded_auto_walltime(const Trial& trial, const Run& run) {
+    return run.resources.estimated && run.failed_by(FailureReason::timeout) &&
+           &run != trial.last_attempt(run.repeat);
 }
 
 StudySummary summarize(const StudyRecord& study, std::vector<Trial> trials, const fs::path& logs,

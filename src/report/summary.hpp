@@ -1,7 +1,7 @@
 #pragma once
 
 #include "analysis/confirmation/gain.hpp"
-#include "report/resource_usage.hpp"
+#include "core/trial.hpp"
 #include "store/study_record.hpp"
 #include "util/files.hpp"
 
@@ -29,6 +29,25 @@ struct ConfirmSummary {
     std::optional<Gain> gain;
     /// No job ran again, because other trials already counted as repeats and gave the values.
     bool settled_by_trials = false;
+};
+
+struct GpuCost {
+    /// The total of all runs, including repeats and reruns.
+    double gpu_hours = 0;
+    /// An estimate of the further GPU-hours that the pruned trials would have used.
+    double gpu_hours_saved = 0;
+};
+
+/// The total times of a study's jobs.
+struct JobTimes {
+    Duration used{};
+    Duration queued{};
+    /// The sum of the time limits that started jobs requested. It is empty if none is known.
+    std::optional<Duration> requested;
+    /// The part of `used` that belongs to the jobs counted in `requested`.
+    Duration used_of_requested{};
+    /// How many jobs exceeded their estimated time limit and were run again.
+    int walltime_reruns = 0;
 };
 
 /// The facts about a study that every report format is written from.
@@ -79,11 +98,12 @@ struct StudySummary {
     [[nodiscard]] std::optional<File> open_log(const Trial& trial, const Run& run) const;
 };
 
-std::optional<double> metric_value_in(const Metrics& metrics, const Metric& metric);
-
 /// Returns the point's value for each parameter, or null if it has none. This takes linear time if
 /// the point and the space list their parameters in the same order.
 std::vector<const Value*> parameter_values(const SearchSpace& space, const Point& point);
+
+/// Returns whether the run exceeded a limit that `walltime: auto` estimated, and was run again.
+bool exceeded_auto_walltime(const Trial& trial, const Run& run);
 
 StudySummary summarize(const StudyRecord& study, std::vector<Trial> trials,
                        const std::filesystem::path& logs, bool running);

@@ -41,11 +41,7 @@ Json spec_fingerprint(const MetricPattern& pattern, const std::string& name,
 }
 
 Json spec_fingerprint(const std::vector<Template>& values) {
-    Json json = Json::array();
-    for (const Template& value : values) {
-        json.push(value.canonical_form());
-    }
-    return json;
+    return map_to_json(values, &Template::canonical_form);
 }
 
 Json spec_fingerprint(const std::vector<OptionRule>& rules) {

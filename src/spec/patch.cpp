@@ -52,11 +52,7 @@ CommandRules read_command_rules(const Yaml& node, Diagnostics& diagnostics, cons
 
 Json to_field(const Yaml& node, const Spec& spec) {
     if (node.is_list()) {
-        Json items = Json::array();
-        for (const Yaml& item : node.items) {
-            items.push(to_field(item, spec));
-        }
-        return items;
+        return map_to_json(node.items, [&](const Yaml& item) { return to_field(item, spec); });
     }
     if (node.is_map()) {
         Json members = Json::object();

@@ -31,14 +31,12 @@ void Diagnostics::add(const Yaml& node, const std::string& message) {
     errors_.push_back({{node.line, node.column}, location(node) + ": " + printable(message)});
 }
 
-bool Diagnostics::catch_errors(const Yaml& node, const std::string& what,
+void Diagnostics::catch_errors(const Yaml& node, const std::string& what,
                                const std::function<void()>& step) {
     try {
         step();
-        return true;
     } catch (const Error& error) {
         add(node, what + ": " + error.what());
-        return false;
     }
 }
 

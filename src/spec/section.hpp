@@ -16,9 +16,8 @@ public:
 
     [[nodiscard]] std::string location(const Yaml& node) const;
     void add(const Yaml& node, const std::string& message);
-    /// Runs `step` and returns whether it succeeded. An `Error` is recorded at `node`, with `what`
-    /// as its prefix.
-    bool catch_errors(const Yaml& node, const std::string& what, const std::function<void()>& step);
+    /// Runs `step`. An `Error` is recorded at `node`, with `what` as its prefix.
+    void catch_errors(const Yaml& node, const std::string& what, const std::function<void()>& step);
 
     [[nodiscard]] std::size_t error_count() const { return errors_.size(); }
     /// Returns whether the message of one of the first 100 errors contains `part`.

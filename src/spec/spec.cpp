@@ -9,19 +9,18 @@ namespace ztune {
 namespace {
 
 void read_run_settings(const SpecSection& top, Spec& spec) {
-    const auto read_count = [&](std::string_view key, std::int64_t maximum, int& out) {
-        top.read(key,
-                 [&](const Yaml& node) { out = static_cast<int>(to_integer(node, 1, maximum)); });
+    const auto read_count = [&](std::string_view key, int minimum, std::int64_t maximum, int& out) {
+        top.read(key, [&](const Yaml& node) {
+            out = static_cast<int>(to_integer(node, minimum, maximum));
+        });
     };
-    read_count("trials", Spec::max_trials, spec.trials);
-    read_count("parallel", Spec::max_parallel, spec.parallel);
-    read_count("max_failures", Spec::max_trials, spec.max_failures);
+    read_count("trials", 1, Spec::max_trials, spec.trials);
+    read_count("parallel", 1, Spec::max_parallel, spec.parallel);
+    read_count("max_failures", 1, Spec::max_trials, spec.max_failures);
     top.read("seed", [&](const Yaml& node) {
         spec.seed = to_integer(node, std::numeric_limits<std::int64_t>::min());
     });
-    top.read("retries", [&](const Yaml& node) {
-        spec.retries = static_cast<int>(to_integer(node, 0, Spec::max_retries));
-    });
+    read_count("retries", 0, Spec::max_retries, spec.retries);
     top.read("confirm", [&](const Yaml& node) {
         spec.confirm_auto = lower(trim(node.text)) == "auto";
         try {

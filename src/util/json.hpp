@@ -4,6 +4,7 @@
 
 #include <concepts>
 #include <cstdint>
+#include <functional>
 #include <initializer_list>
 #include <optional>
 #include <string>
@@ -108,6 +109,20 @@ struct Json::Member {
     std::string key;
     Json value;
 };
+
+/// Returns null for an empty text.
+inline Json string_or_null(const std::string& text) {
+    return text.empty() ? Json() : Json(text);
+}
+
+/// Returns an array that holds `convert(item)` for each item of the range.
+template <typename Range, typename Convert> Json map_to_json(const Range& range, Convert convert) {
+    Json array = Json::array();
+    for (const auto& item : range) {
+        array.push(std::invoke(convert, item));
+    }
+    return array;
+}
 
 /// Splits an RFC 6901 pointer into its tokens. Throws `Error` if the pointer is invalid.
 Strings pointer_tokens(std::string_view pointer);

@@ -70,7 +70,7 @@ Strings csv_row(const StudySummary& summary, const Trial& trial,
         row.push_back(value != nullptr ? value->text() : "");
     }
     for (const Metric& metric : summary.spec.metrics) {
-        row.push_back(exact_number(metric_value_in(run.metrics, metric)));
+        row.push_back(exact_number(metric_value_in(run.metrics, metric.name)));
     }
     const bool best = summary.best && &trial == &summary.best_trial();
     const FinalistSummary* const finalist = summary.find_finalist(trial);
@@ -92,7 +92,7 @@ Strings csv_row(const StudySummary& summary, const Trial& trial,
         row.insert(
             row.end(),
             {one.unit,
-             is_confirmed ? exact_number(metric_value_in(finalist->metrics, *one.metric)) : "",
+             is_confirmed ? exact_number(metric_value_in(finalist->metrics, one.metric->name)) : "",
              best ? exact_number(one.relative_change) : ""});
     }
     return row;

@@ -1,6 +1,5 @@
 #include "report/caveats.hpp"
 #include "report/formats.hpp"
-#include "report/json_values.hpp"
 #include "report/metric_changes.hpp"
 #include "report/shared_text.hpp"
 #include "util/masking.hpp"

@@ -105,7 +105,7 @@ JunitCase trial_case(const StudySummary& summary, const Trial& trial, JunitResul
     for (const Metric& metric : summary.spec.metrics) {
         if (run.metrics.contains(metric.name)) {
             one.details.push_back(metric.name + ": " +
-                                  format_with_unit(metric_value_in(run.metrics, metric),
+                                  format_with_unit(metric_value_in(run.metrics, metric.name),
                                                    metric_unit(metric, summary.units)));
         }
     }

@@ -1,4 +1,4 @@
-// The study's data, as page_data.cpp wrote it, and the values derived from that data.
+// The study's data, as formats/html.cpp wrote it, and the values derived from that data.
 
 const study = JSON.parse(document.getElementById('data').textContent);
 const {trials, parameters, metrics, objective, confirmation} = study;
