@@ -6,7 +6,7 @@
 #include "study/scoring/check_objective.hpp"
 #include "util/diff.hpp"
 #include "util/unicode.hpp"
-#include "util/yaml_writer.hpp"
+#include "util/yaml.hpp"
 
 namespace ztune {
 namespace {

@@ -2,7 +2,6 @@
 
 #include "metrics/lines.hpp"
 #include "util/regex.hpp"
-#include "util/regex_cache.hpp"
 #include "util/strings.hpp"
 #include "util/unicode.hpp"
 

@@ -1,7 +1,7 @@
 #include "patch/arg_syntax.hpp"
 
 #include "util/numbers.hpp"
-#include "util/regex_cache.hpp"
+#include "util/regex.hpp"
 
 #include <filesystem>
 #include <fstream>

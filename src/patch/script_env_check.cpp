@@ -3,7 +3,7 @@
 #include "patch/wrappers.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
-#include "util/regex_cache.hpp"
+#include "util/regex.hpp"
 
 namespace ztune {
 namespace {

@@ -1,6 +1,6 @@
 #include "patch/trainers.hpp"
 
-#include "util/regex_cache.hpp"
+#include "util/regex.hpp"
 
 #include <array>
 

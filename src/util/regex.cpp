@@ -1,12 +1,14 @@
 #include "util/regex.hpp"
 
 #include "util/error.hpp"
+#include "util/unicode.hpp"
 
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
 #include <algorithm>
 #include <array>
+#include <map>
 
 namespace ztune {
 namespace {
@@ -64,6 +66,11 @@ pcre2_match_context* shared_match_context() {
         return created;
     }();
     return context.get();
+}
+
+Regex& cached_regex(const std::string& pattern) {
+    static std::map<std::string, Regex> cache;
+    return cache.try_emplace(pattern, pattern).first->second;
 }
 
 } // namespace
@@ -125,6 +132,16 @@ bool Regex::search_partial(std::string_view text, std::size_t& offset) {
         offset = std::max(offset, result == PCRE2_ERROR_PARTIAL ? groups_[0] : text.size());
     }
     return result >= 0;
+}
+
+std::string first_capture(const std::string& pattern, std::string_view text) {
+    Regex& regex = cached_regex(pattern);
+    const std::string valid = valid_utf8(text);
+    return regex.search(valid) ? std::string(regex.group(1).value_or(Span{}).slice(valid)) : "";
+}
+
+bool matches(const std::string& pattern, std::string_view text) {
+    return cached_regex(pattern).search(valid_utf8(text));
 }
 
 } // namespace ztune

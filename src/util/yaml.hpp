@@ -50,4 +50,8 @@ using OnRepeatedKey = std::function<void(const Yaml& key, const std::string& mes
 std::vector<Yaml> parse_yaml(std::string_view text, std::string_view file,
                              const OnRepeatedKey& on_repeated_key = {});
 
+/// Formats a value as block-style YAML, as kubectl does. YAML 1.1 and 1.2 read the same values from
+/// the result, and it contains no control characters.
+std::string to_yaml(const Json& json);
+
 } // namespace ztune

@@ -1,6 +1,5 @@
-#include "util/yaml_writer.hpp"
-
 #include "util/unicode.hpp"
+#include "util/yaml.hpp"
 
 namespace ztune {
 namespace {

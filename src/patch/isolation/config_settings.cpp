@@ -2,7 +2,6 @@
 
 #include "util/error.hpp"
 #include "util/regex.hpp"
-#include "util/regex_cache.hpp"
 #include "util/unicode.hpp"
 #include "util/yaml.hpp"
 

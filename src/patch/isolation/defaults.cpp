@@ -4,7 +4,7 @@
 #include "patch/options.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
-#include "util/regex_cache.hpp"
+#include "util/regex.hpp"
 
 namespace ztune::isolation {
 namespace {

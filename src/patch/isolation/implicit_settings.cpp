@@ -3,7 +3,7 @@
 #include "patch/isolation/config_settings.hpp"
 #include "patch/isolation/outputs.hpp"
 #include "util/files.hpp"
-#include "util/regex_cache.hpp"
+#include "util/regex.hpp"
 #include "util/unicode.hpp"
 
 #include <fmt/core.h>

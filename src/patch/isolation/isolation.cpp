@@ -5,7 +5,7 @@
 #include "patch/status/script_inlining.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
-#include "util/regex_cache.hpp"
+#include "util/regex.hpp"
 
 namespace ztune::isolation {
 namespace {

@@ -1,7 +1,7 @@
 #include "patch/isolation/outputs.hpp"
 
 #include "util/files.hpp"
-#include "util/regex_cache.hpp"
+#include "util/regex.hpp"
 
 #include <fmt/core.h>
 

@@ -1,5 +1,5 @@
 #include "patch/isolation/outputs.hpp"
-#include "util/regex_cache.hpp"
+#include "util/regex.hpp"
 
 #include <fnmatch.h>
 

@@ -1,5 +1,5 @@
 #include "patch/isolation/steps.hpp"
-#include "util/regex_cache.hpp"
+#include "util/regex.hpp"
 
 namespace ztune::isolation {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "patch/isolation/setting_names.hpp"
 #include "util/files.hpp"
-#include "util/regex_cache.hpp"
+#include "util/regex.hpp"
 
 #include <fmt/core.h>
 #include <fnmatch.h>

@@ -1,7 +1,7 @@
 #include "patch/isolation/steps.hpp"
 #include "patch/shell/editor.hpp"
 #include "util/numbers.hpp"
-#include "util/regex_cache.hpp"
+#include "util/regex.hpp"
 
 namespace ztune::isolation {
 namespace {

@@ -3,7 +3,7 @@
 #include "patch/isolation/config_settings.hpp"
 #include "patch/shell/node_path.hpp"
 #include "util/error.hpp"
-#include "util/regex_cache.hpp"
+#include "util/regex.hpp"
 
 namespace ztune::isolation {
 namespace {

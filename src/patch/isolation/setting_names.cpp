@@ -1,7 +1,7 @@
 #include "patch/isolation/setting_names.hpp"
 
 #include "util/numbers.hpp"
-#include "util/regex_cache.hpp"
+#include "util/regex.hpp"
 #include "util/strings.hpp"
 
 #include <array>

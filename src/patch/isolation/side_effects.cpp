@@ -2,7 +2,7 @@
 #include "patch/isolation/steps.hpp"
 #include "patch/options.hpp"
 #include "util/error.hpp"
-#include "util/regex_cache.hpp"
+#include "util/regex.hpp"
 
 namespace ztune::isolation {
 namespace {

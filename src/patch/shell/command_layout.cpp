@@ -2,7 +2,7 @@
 
 #include "patch/trainers.hpp"
 #include "util/numbers.hpp"
-#include "util/regex_cache.hpp"
+#include "util/regex.hpp"
 
 #include <array>
 #include <utility>

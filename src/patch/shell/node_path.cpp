@@ -1,6 +1,6 @@
 #include "patch/shell/node_path.hpp"
 
-#include "util/regex_cache.hpp"
+#include "util/regex.hpp"
 
 namespace ztune::shell {
 

@@ -1,7 +1,7 @@
 #include "patch/status/report_settings.hpp"
 
 #include "patch/shell/node_path.hpp"
-#include "util/regex_cache.hpp"
+#include "util/regex.hpp"
 
 namespace ztune {
 namespace {

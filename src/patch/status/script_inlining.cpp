@@ -2,7 +2,7 @@
 
 #include "patch/shell/editor.hpp"
 #include "util/files.hpp"
-#include "util/regex_cache.hpp"
+#include "util/regex.hpp"
 #include "util/unicode.hpp"
 
 #include <fmt/core.h>

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "util/json.hpp"
-#include "util/regex_cache.hpp"
+#include "util/regex.hpp"
 #include "util/time.hpp"
 
 #include <filesystem>

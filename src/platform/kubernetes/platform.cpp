@@ -10,7 +10,7 @@
 #include "platform/kubernetes/format.hpp"
 #include "util/error.hpp"
 #include "util/numbers.hpp"
-#include "util/yaml_writer.hpp"
+#include "util/yaml.hpp"
 
 namespace ztune::kube {
 namespace {

@@ -4,7 +4,7 @@
 #include "platform/job_fields.hpp"
 #include "platform/local/platform.hpp"
 #include "spec/yaml_quoting.hpp"
-#include "util/regex_cache.hpp"
+#include "util/regex.hpp"
 #include "util/unicode.hpp"
 #include "util/yaml.hpp"
 

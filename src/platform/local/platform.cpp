@@ -3,7 +3,7 @@
 #include "platform/local/format.hpp"
 #include "platform/local/job_folder.hpp"
 #include "util/environment.hpp"
-#include "util/yaml_writer.hpp"
+#include "util/yaml.hpp"
 
 namespace ztune::local {
 

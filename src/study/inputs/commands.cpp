@@ -1,6 +1,6 @@
 // Finds the files that a job's commands run, read and write.
 #include "study/inputs/shell_script.hpp"
-#include "util/regex_cache.hpp"
+#include "util/regex.hpp"
 
 namespace ztune::inputs {
 namespace {

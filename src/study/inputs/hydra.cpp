@@ -1,6 +1,6 @@
 // Finds the config files that Hydra composes, by following the `defaults` lists.
 #include "study/inputs/finder.hpp"
-#include "util/regex_cache.hpp"
+#include "util/regex.hpp"
 #include "util/yaml.hpp"
 
 namespace ztune::inputs {

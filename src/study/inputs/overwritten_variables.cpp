@@ -3,7 +3,7 @@
 #include "patch/shell/node_path.hpp"
 #include "study/inputs/shell_script.hpp"
 #include "util/error.hpp"
-#include "util/regex_cache.hpp"
+#include "util/regex.hpp"
 
 namespace ztune::inputs {
 namespace {

@@ -2,7 +2,6 @@
 #include "study/inputs/finder.hpp"
 #include "util/numbers.hpp"
 #include "util/regex.hpp"
-#include "util/regex_cache.hpp"
 #include "util/unicode.hpp"
 
 #include <deque>

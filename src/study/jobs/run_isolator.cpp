@@ -1,7 +1,7 @@
 #include "study/jobs/run_isolator.hpp"
 
 #include "patch/isolation/implicit_settings.hpp"
-#include "util/regex_cache.hpp"
+#include "util/regex.hpp"
 
 namespace ztune {
 namespace {

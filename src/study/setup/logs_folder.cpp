@@ -4,7 +4,7 @@
 #include "study/setup/ownership.hpp"
 #include "study/setup/setup.hpp"
 #include "util/numbers.hpp"
-#include "util/regex_cache.hpp"
+#include "util/regex.hpp"
 
 #include <fcntl.h>
 

@@ -5,7 +5,6 @@
 #include "study/setup/logs_folder.hpp"
 #include "study/setup/setup.hpp"
 #include "util/regex.hpp"
-#include "util/regex_cache.hpp"
 #include "util/unicode.hpp"
 #include "util/yaml.hpp"
 

@@ -1,4 +1,3 @@
-#include "util/yaml_writer.hpp"
 
 #include "support/test.hpp"
 #include "util/diff.hpp"
