@@ -1,6 +1,7 @@
 #pragma once
 
 #include "platform/registry.hpp"
+#include "study/event_loop.hpp"
 #include "study/setup/retry_request.hpp"
 #include "study/setup/setup.hpp"
 
@@ -45,5 +46,10 @@ int stop_command(const Options& options);
 int report_command(const Options& options);
 int best_command(const Options& options);
 int rescore_command(const Options& options);
+
+/// Cancels the study's jobs without saving their logs and results. `save_error` says why those
+/// cannot be saved, and is logged. Throws `Unavailable` if some jobs may still be running.
+void force_cancel_jobs(const std::string& save_error, const Store& store, const StudyRecord& study,
+                       const Spec& spec, const InterruptCheck& interrupted);
 
 } // namespace ztune

@@ -3,7 +3,7 @@
 #include "io/process.hpp"
 #include "io/signals.hpp"
 #include "report/formats.hpp"
-#include "study/hooks/hook_supervisor.hpp"
+#include "study/hooks/hook.hpp"
 #include "util/numbers.hpp"
 
 #include <CLI/CLI.hpp>

@@ -1,13 +1,12 @@
 #include "study/scoring/rescore.hpp"
 
-#include "cli/advice.hpp"
 #include "cli/output.hpp"
 #include "io/log.hpp"
 #include "report/formats.hpp"
 #include "search/spec_checks/spec_checks.hpp"
 #include "store/study_lock.hpp"
 #include "study/hooks/hook.hpp"
-#include "study/setup/logs_folder.hpp"
+#include "study/setup/ownership.hpp"
 
 namespace ztune {
 namespace {

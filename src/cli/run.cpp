@@ -1,9 +1,7 @@
-#include "cli/advice.hpp"
 #include "cli/input_check.hpp"
 #include "cli/orphans.hpp"
 #include "cli/output.hpp"
 #include "cli/progress_display.hpp"
-#include "cli/stop.hpp"
 #include "io/log.hpp"
 #include "io/signals.hpp"
 #include "report/formats.hpp"
@@ -13,7 +11,6 @@
 #include "study/hooks/hook.hpp"
 #include "study/scoring/late_log_sync.hpp"
 #include "study/scoring/rescore.hpp"
-#include "study/setup/logs_folder.hpp"
 #include "study/setup/ownership.hpp"
 
 #include <csignal>

@@ -1,8 +1,5 @@
-#include "cli/stop.hpp"
-
-#include "cli/advice.hpp"
-#include "cli/commands.hpp"
 #include "cli/orphans.hpp"
+#include "cli/output.hpp"
 #include "cli/progress_display.hpp"
 #include "io/log.hpp"
 #include "io/signals.hpp"
@@ -10,7 +7,6 @@
 #include "store/study_lock.hpp"
 #include "study/jobs/job_cancellation.hpp"
 #include "study/scoring/late_log_sync.hpp"
-#include "study/setup/logs_folder.hpp"
 #include "study/setup/ownership.hpp"
 
 namespace ztune {
@@ -145,8 +141,7 @@ int stop_orphans(const Options& options) {
     if (!fs::exists(options.database)) {
         log_note(
             "ztune only looks for local jobs; to find jobs on a cluster, also name their spec");
-        const Spec spec = spec_for_local_orphans();
-        return OrphanFinder(spec, {}, options.database).remove();
+        return OrphanFinder(spec_for_local_orphans(), {}, options.database).remove();
     }
     const StudyRecord study =
         load_study(Store(options.database, Store::Open::read_only), options.study);

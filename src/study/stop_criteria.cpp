@@ -16,6 +16,14 @@ void StopCriteria::add_result(const Trial& trial) {
     }
 }
 
+void StopCriteria::add_stored_results(std::vector<const Trial*> trials) {
+    std::erase_if(trials, [](const Trial* trial) { return !trial->has_result(); });
+    std::ranges::stable_sort(trials, {}, [](const Trial* trial) { return trial->run().finished; });
+    for (const Trial* const trial : trials) {
+        add_result(*trial);
+    }
+}
+
 bool StopCriteria::has_met_target() const {
     const auto target = spec_->budget.target;
     return target && best_ != nullptr &&

@@ -12,6 +12,8 @@ public:
 
     /// Call this for each trial that has a result, in the order in which the results arrived.
     void add_result(const Trial& trial);
+    /// Calls `add_result` for the trials that have a result, in the order in which they finished.
+    void add_stored_results(std::vector<const Trial*> trials);
 
     /// Returns the best trial so far, or null.
     [[nodiscard]] const Trial* best() const { return best_; }

@@ -29,14 +29,10 @@ Study::Study(StudyDeps deps, Listener listener)
                sampler_mode(context_), static_cast<std::size_t>(context_.study->trials)),
       criteria_(*context_.spec), budget_(*context_.spec), quota_(stable_hash(context_.study->id)),
       retry_policy_(context_.study->id) {
-    std::multimap<std::optional<Time>, const Trial*> results;
     for (Trial& stored : context_.store->trials(context_.study->id)) {
         Trial& trial = trials_.emplace_back(std::move(stored));
         sampler_.tell(trials_.size() - 1, to_observation(context_.spec->ranking(), trial));
         context_.pruner.update(trial);
-        if (trial.has_result()) {
-            results.emplace(trial.run().finished, &trial);
-        }
         for (Run& run : trial.runs) {
             context_.units.insert(run.units.begin(), run.units.end());
             context_.accepted_trial = run.job_id.empty() ? context_.accepted_trial : &trial;
@@ -50,9 +46,7 @@ Study::Study(StudyDeps deps, Listener listener)
         }
         activate_trial(trial, false);
     }
-    for (const auto& [finished, trial] : results) {
-        criteria_.add_result(*trial);
-    }
+    criteria_.add_stored_results(trial_pointers(trials_));
     context_.best = criteria_.best();
 }
 

@@ -1,6 +1,5 @@
 #include "study/hooks/hook.hpp"
 
-#include "study/hooks/hook_supervisor.hpp"
 #include "util/error.hpp"
 #include "util/masking.hpp"
 #include "util/unicode.hpp"

@@ -42,4 +42,17 @@ private:
 /// Throws `Error` if a hook's program cannot be run, so that no trial is wasted on finding out.
 void check_hooks(const Spec& spec);
 
+/// The first argument that makes ztune the supervisor of a hook.
+constexpr std::string_view supervise_hook_command = "__hook";
+
+/// Starts a hook under a supervisor. The hook and all its descendants are killed if the returned
+/// object is destroyed while the hook runs. At the latest, they are killed when this process ends,
+/// even by `kill -9`.
+std::unique_ptr<Subprocess> start_supervised(SpawnOptions hook, Duration time_limit,
+                                             std::size_t output_limit);
+
+/// The supervisor's main function. It takes the arguments after `supervise_hook_command`, and exits
+/// with the hook's status.
+[[noreturn]] void supervise_hook(const Strings& arguments);
+
 } // namespace ztune

@@ -2,9 +2,8 @@
 // The reaper is the parent of the hook and of the hook's orphans. It lives as long as any of them,
 // because a hook may leave a process, such as an ssh connection, for its later calls.
 
-#include "study/hooks/hook_supervisor.hpp"
-
 #include "io/signals.hpp"
+#include "study/hooks/hook.hpp"
 #include "util/error.hpp"
 #include "util/numbers.hpp"
 

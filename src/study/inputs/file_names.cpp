@@ -38,8 +38,7 @@ constexpr std::string_view environment_folders =
 constexpr std::string_view login_files = ".bashrc .bash_profile .profile .zshrc activate";
 
 bool has_word(std::string_view name, std::string_view list) {
-    return std::ranges::any_of(split(lower(name), "-_.+/:0123456789"),
-                               [&](const std::string& word) { return in_word_list(word, list); });
+    return any_in_word_list(split(lower(name), "-_.+/:0123456789"), list);
 }
 
 bool is_never_config(std::string_view name) {

@@ -1,5 +1,4 @@
-#include "study/inputs/overwritten_variables.hpp"
-
+// Finds the script files that overwrite a variable which ztune sets for the job.
 #include "patch/shell/node_path.hpp"
 #include "study/inputs/shell_script.hpp"
 #include "util/error.hpp"

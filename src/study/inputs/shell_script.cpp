@@ -87,18 +87,9 @@ public:
     }
 
 private:
-    /// Returns the part of the source that the node's commands cover.
-    Span visit(const shell::Node& node, const shell::SourceText& source) {
-        Span span{source.text.size(), 0};
-        const auto cover = [&](std::size_t begin, std::size_t end) {
-            span = {std::min(span.begin, begin), std::max(span.end, end)};
-        };
-        for (const shell::Word& word : node.words) {
-            cover(word.range.begin, word.range.end);
-        }
+    void visit(const shell::Node& node, const shell::SourceText& source) {
         for (const shell::Node& child : node.children) {
-            const Span inner = visit(child, source);
-            cover(inner.begin, inner.end);
+            visit(child, source);
         }
         for (const shell::Word& word : node.other_words) {
             const std::string_view before =
@@ -109,9 +100,8 @@ private:
             }
         }
         if (node.kind == shell::Node::Kind::subshell) {
-            script_->subshells.push_back({&source, span.begin, span.end});
+            script_->subshells.push_back(node.range);
         }
-        return span;
     }
 
     ShellScript* script_;

@@ -9,7 +9,7 @@
 #include "spec/names.hpp"
 #include "spec/pattern.hpp"
 #include "study/hooks/hook.hpp"
-#include "study/inputs/overwritten_variables.hpp"
+#include "study/inputs/finder.hpp"
 #include "util/masking.hpp"
 #include "util/unicode.hpp"
 
@@ -75,7 +75,7 @@ Json hook_run_info(const Trial& trial, const Run& run) {
 JobBuilder::JobBuilder(const Spec& spec, const StudyRecord& study, const fs::path& database)
     : spec_(&spec), study_(&study), jobs_folder_(jobs_folder(database)),
       template_(spec.platform->make_job_template(spec, study.base)),
-      isolator_(spec, study.base, *template_.format) {}
+      inputs_(spec.platform->input_location(study.base)) {}
 
 Scope JobBuilder::template_scope(const Point& point, int trial, const Run& run) const {
     Scope scope = trial_scope(point, study_->name, trial, run.repeat, run.job);
@@ -192,7 +192,8 @@ Run JobBuilder::first_run(int trial) const {
 
 isolation::IsolationResult JobBuilder::isolate(Submission& submission, int trial,
                                                const Run& run) const {
-    isolation::IsolationResult result = isolator_.isolate(submission, trial, run, study_->parallel);
+    isolation::IsolationResult result =
+        isolate_run(*spec_, format(), inputs_, submission, trial, run, study_->parallel);
     if (!result.changes.empty()) {
         spec_->platform->finalize_job(study_->base, run.job, submission.job);
     }

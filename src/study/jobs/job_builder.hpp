@@ -67,7 +67,7 @@ private:
     const StudyRecord* study_;
     std::filesystem::path jobs_folder_;
     JobTemplate template_;
-    RunIsolator isolator_;
+    mutable InputCache inputs_;
 };
 
 } // namespace ztune

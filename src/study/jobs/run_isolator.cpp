@@ -72,47 +72,8 @@ std::string redirect_paths(std::string word, const fs::path& folder, const fs::p
     return word;
 }
 
-} // namespace
-
-RunIsolator::RunIsolator(const Spec& spec, const BaseJob& base, const JobFormat& format)
-    : spec_(&spec), format_(&format), inputs_(spec.platform->input_location(base)) {}
-
-isolation::IsolationResult RunIsolator::isolate(Submission& submission, int trial, const Run& run,
-                                                int parallel) const {
-    const Platform& platform = *spec_->platform;
-    isolation::JobHost host = platform.job_host(submission.job, run.job, inputs_);
-    host.environment = platform.inherited_variables(submission.job, inputs_);
-    isolation::RunSettings request{&host, &spec_->shared, run.job, {}};
-    if (parallel > 1 && !spec_->traits.job_is_manifest) {
-        request.first_port = first_port(run.job, trial, run.repeat);
-    }
-    isolation::JobParts job{format_->processes(submission.job), submission.files};
-    const Json settings = platform.hyperparameters(submission.job);
-    if (!settings.members().empty()) {
-        Json values;
-        for (const auto& [pointer, setting] : settings.members()) {
-            values.member(setting.at("/0").text()) = setting.at("/1");
-        }
-        job.files[settings_file] = values.dump(true);
-    }
-    isolation::IsolationResult result = isolation::isolate(request, job);
-    platform.isolate_fields(request, submission.job, result);
-    if (result.changes.empty()) {
-        return result;
-    }
-    format_->set_processes(job.processes, submission.job);
-    if (const auto file = job.files.extract(settings_file)) {
-        store_settings(settings, file.mapped(), submission.job);
-    }
-    submission.files = std::move(job.files);
-    std::ranges::transform(result.outputs, std::back_inserter(submission.outputs),
-                           &isolation::MovedPath::moved);
-    check_objective_hook(result, trial);
-    return result;
-}
-
-void RunIsolator::check_objective_hook(const isolation::IsolationResult& result, int trial) const {
-    const Hook hook = spec_->objective.exec.value_or(Hook{});
+void check_objective_hook(const Spec& spec, const isolation::IsolationResult& result, int trial) {
+    const Hook hook = spec.objective.exec.value_or(Hook{});
     for (const std::string& word : hook.argv) {
         constexpr std::size_t max_script_bytes = std::size_t{1} << 20U;
         std::error_code ignored;
@@ -141,6 +102,43 @@ void RunIsolator::check_objective_hook(const isolation::IsolationResult& result,
             }
         }
     }
+}
+
+} // namespace
+
+isolation::IsolationResult isolate_run(const Spec& spec, const JobFormat& format,
+                                       InputCache& inputs, Submission& submission, int trial,
+                                       const Run& run, int parallel) {
+    const Platform& platform = *spec.platform;
+    isolation::JobHost host = platform.job_host(submission.job, run.job, inputs);
+    host.environment = platform.inherited_variables(submission.job, inputs);
+    isolation::RunSettings request{&host, &spec.shared, run.job, {}};
+    if (parallel > 1 && !spec.traits.job_is_manifest) {
+        request.first_port = first_port(run.job, trial, run.repeat);
+    }
+    isolation::JobParts job{format.processes(submission.job), submission.files};
+    const Json settings = platform.hyperparameters(submission.job);
+    if (!settings.members().empty()) {
+        Json values;
+        for (const auto& [pointer, setting] : settings.members()) {
+            values.member(setting.at("/0").text()) = setting.at("/1");
+        }
+        job.files[settings_file] = values.dump(true);
+    }
+    isolation::IsolationResult result = isolation::isolate(request, job);
+    platform.isolate_fields(request, submission.job, result);
+    if (result.changes.empty()) {
+        return result;
+    }
+    format.set_processes(job.processes, submission.job);
+    if (const auto file = job.files.extract(settings_file)) {
+        store_settings(settings, file.mapped(), submission.job);
+    }
+    submission.files = std::move(job.files);
+    std::ranges::transform(result.outputs, std::back_inserter(submission.outputs),
+                           &isolation::MovedPath::moved);
+    check_objective_hook(spec, result, trial);
+    return result;
 }
 
 Hook hook_with_run_outputs(const Spec& spec, const std::string& job_name, const Strings& outputs) {

@@ -149,16 +149,8 @@ void require_log(const SavedLogs& logs, const Trial& trial, const Run& run) {
 }
 
 std::string replay_stop_reason(const Spec& spec, const std::vector<Trial>& trials) {
-    std::multimap<std::optional<Time>, const Trial*> results;
-    for (const Trial& trial : trials) {
-        if (trial.has_result()) {
-            results.emplace(trial.run().finished, &trial);
-        }
-    }
     StopCriteria criteria(spec);
-    for (const auto& [finished, trial] : results) {
-        criteria.add_result(*trial);
-    }
+    criteria.add_stored_results(trial_pointers(trials));
     return criteria.stop_reason();
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "store/store.hpp"
+#include "util/files.hpp"
 
 namespace ztune {
 
@@ -20,11 +21,6 @@ std::string new_name_suffix(const Store& store, const StudyRecord& study);
 std::optional<std::filesystem::path> original_database(const StudyRecord& study,
                                                        const std::filesystem::path& database);
 
-/// Returns whether `other` is a different file from `database` and also contains the study. A file
-/// that cannot be read is assumed to contain it.
-bool is_other_copy(const std::filesystem::path& other, const StudyRecord& study,
-                   const std::filesystem::path& database);
-
 /// Returns the study's trials as `take_ownership` will leave them.
 std::vector<Trial> owned_trials(const Store& store, const StudyRecord& study, const Spec& spec);
 
@@ -38,5 +34,14 @@ void relocate_spec(const Store& store, StudyRecord& study);
 /// Records this database as the study's owner. If the database is a copy, the same commit gives up
 /// the original's jobs.
 void take_ownership(Store& store, StudyRecord& study, const Spec& spec);
+
+/// Returns the file that records which study owns a log folder. It is beside the folder, so that
+/// the folder contains only logs.
+fs::path owner_file(const fs::path& folder);
+
+/// Reserves a log folder for the study, and returns a lock on the folder. If another study owns the
+/// folder, this study switches to `<folder>-2` or the next free name. A copied study copies its
+/// logs to the new folder.
+File claim_logs_folder(Store& store, StudyRecord& study);
 
 } // namespace ztune

@@ -40,4 +40,8 @@ std::unique_ptr<Backend> open_study_backend(const Store& store, const StudyRecor
 /// case the system clock has been changed since.
 void continue_study_clock(const Store& store, const StudyRecord& study, const Spec& spec);
 
+/// Returns the file's role for the studies in a database, such as `the spec of the study x`, or an
+/// empty string if it has none. Links are followed, and the file need not exist yet.
+std::string describe_study_file(const std::filesystem::path& file, const Store& store);
+
 } // namespace ztune

@@ -1,8 +1,7 @@
-#include "study/setup/study_files.hpp"
-
+// Recognises the files that a study needs, so that `-o` never overwrites one.
 #include "platform/registry.hpp"
 #include "study/jobs/job_builder.hpp"
-#include "study/setup/logs_folder.hpp"
+#include "study/setup/ownership.hpp"
 #include "study/setup/setup.hpp"
 #include "util/regex.hpp"
 #include "util/unicode.hpp"
@@ -15,10 +14,8 @@
 namespace ztune {
 namespace {
 
-struct StudyFile {
-    fs::path path;
-    std::string role;
-};
+/// A path, and the role of that file.
+using StudyFile = std::pair<fs::path, std::string>;
 
 /// Returns where a write would go, even through a link to a file that is not there yet.
 fs::path resolve_write_target(fs::path path) {
@@ -38,20 +35,18 @@ bool is_same_file(const fs::path& target, const fs::path& other) {
 }
 
 void add_files_of_spec(const SpecSource& source, std::vector<StudyFile>& files) {
-    files.push_back({source.path, "the spec"});
+    files.emplace_back(source.path, "the spec");
     const Spec spec = parse_spec(source);
-    for (const auto& [path, role] : spec.platform->named_files()) {
-        files.push_back({path, role});
-    }
+    std::ranges::copy(spec.platform->named_files(), std::back_inserter(files));
     for (const FileRule& file : spec.patch.files) {
-        files.push_back({file.source, "a template"});
+        files.emplace_back(file.source, "a template");
     }
     for (const std::optional<Hook>& hook : {spec.patch.exec, spec.objective.exec}) {
         const auto [words, folder] = hook.value_or(Hook{});
         for (const std::string& word : words) {
             const fs::path path = resolve_path(folder, word);
             if (std::error_code ignored; fs::is_regular_file(path, ignored)) {
-                files.push_back({path, "a file of a hook"});
+                files.emplace_back(path, "a file of a hook");
             }
         }
     }
@@ -81,7 +76,7 @@ std::vector<StudyFile> list_study_files(const StudyRecord& study, const fs::path
                 const fs::path path = spec.parent_path() / fs::path(stored).lexically_relative(
                                                                study.source.path.parent_path());
                 if (std::error_code ignored; fs::is_regular_file(path, ignored)) {
-                    files.push_back({path, "a script or config file"});
+                    files.emplace_back(path, "a script or config file");
                 }
             }
         }

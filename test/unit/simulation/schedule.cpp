@@ -6,7 +6,6 @@
 #include "simulation/faulty_disk.hpp"
 #include "study/jobs/job_cancellation.hpp"
 #include "study/scoring/late_log_sync.hpp"
-#include "study/setup/logs_folder.hpp"
 #include "study/setup/ownership.hpp"
 #include "study/setup/retry_request.hpp"
 #include "study/setup/setup.hpp"

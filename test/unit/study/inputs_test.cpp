@@ -108,6 +108,7 @@ TEST_CASE("inputs: programs are found, with what they import, source and run") {
         {"python - <<E\nimport util\nE", "util.py"},
         {"cd sub && srun python a.py | tee log", "sub/a.py"},
         {"(cd sub && ls); python a.py", "a.py"},
+        {"(cd sub; python a.py > $(date).log)", "sub/a.py"},
         {"bash -c 'cd sub; ls'; python a.py", "a.py"},
         {"bash -c 'cd sub; python a.py'", "sub/a.py"},
         {"cd $SLURM_SUBMIT_DIR/sub; python a.py", "sub/a.py"},
