@@ -17,7 +17,8 @@ struct PlatformTraits {
     /// The section's path for messages, such as `job.slurm`.
     std::string section;
 
-    /// The spec's own text is the whole base job, so loading that job contacts nothing.
+    /// The spec's own text is the whole base job, so loading that job contacts nothing. Such a job
+    /// keeps its variables in a map named `env`.
     bool job_is_in_spec = false;
     /// The base job comes from a file, whose templates are known only once it is read.
     bool job_is_in_file = false;
@@ -36,6 +37,7 @@ struct PlatformTraits {
     bool has_hyperparameters = false;
 
     /// Jobs are processes on this machine, and keep their state in folders beside the database.
+    /// Such a job names its working folder in `workdir`.
     bool runs_on_this_machine = false;
     /// The host whose file system the jobs use, if ztune reaches it through ssh.
     std::string ssh_host;

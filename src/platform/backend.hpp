@@ -72,7 +72,7 @@ struct JobStatus {
     ResourceRequest resources;
     /// The job is queued because some of its pods would exceed a quota.
     bool over_quota = false;
-    /// The job's log streams, in rank order.
+    /// The job's logs in rank order. Only these are parsed. A single log has an empty name.
     std::vector<LogStream> streams;
     /// Some of the job's logs can no longer be read.
     bool logs_missing = false;
@@ -187,7 +187,8 @@ public:
     /// without an earlier `watch`.
     [[nodiscard]] virtual bool logs_can_lag() const { return false; }
 
-    /// Returns the new events. If there are none, waits at most `longest` for an event or a signal.
+    /// Returns the new events. If there are none, waits at most `longest` for an event or a signal,
+    /// for example with `sleep_until_signal`.
     virtual std::vector<Event> wait(Duration longest) = 0;
 };
 
