@@ -181,9 +181,9 @@ void read_patch(const SpecSection& top, const fs::path& folder, Spec& spec) {
                     spec.traits.section));
         }
         if (spec.traits.job_is_in_spec && !spec.patch.fields.members().empty()) {
-            patch.add_error("fields",
-                            "patch.fields edits a manifest, and a local job has none; use "
-                            "patch.env or patch.command");
+            patch.add_error("fields", fmt::format("patch.fields edits a manifest, and {} has none; "
+                                                  "use patch.env or patch.command",
+                                                  spec.traits.section));
         }
     });
 }

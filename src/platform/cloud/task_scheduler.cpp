@@ -45,7 +45,7 @@ Task<> TaskScheduler::sleep(Duration pause) {
 }
 
 Task<> TaskScheduler::sleep_until(Clock::time_point time) {
-    Awaiter awaiter(*this, time);
+    Awaiter awaiter(*this, time); // NOLINT(misc-const-correctness): `co_await` modifies it
     co_await awaiter;
 }
 

@@ -197,9 +197,8 @@ bool RunController::needs_rerun_for_gap() const {
 
 void RunController::commit_result(JobStatus status, Time now) {
     run().log_positions.clear();
-    // The late-log sync compares this size with the logs that it finds later.
-    run().backend_state =
-        context_->backend->logs_can_lag() ? std::to_string(logs_.total_bytes()) : "";
+    // The late-log sync compares these sizes with the logs that it finds later.
+    run().backend_state = context_->backend->logs_can_lag() ? logs_.sizes().dump() : "";
     run().started = status.started ? status.started : run().started;
     // A job that vanished while the study was paused is not charged for the pause.
     const bool vanished = !seen_active_ && run().failed_by(FailureReason::lost);

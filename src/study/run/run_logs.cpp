@@ -68,12 +68,12 @@ File RunLogs::open(const std::string& stream) const {
     return {path(stream), flags, File::owner_only};
 }
 
-std::uint64_t RunLogs::total_bytes() const {
-    std::uint64_t total = 0;
+Json RunLogs::sizes() const {
+    Json sizes = Json::object();
     for (const auto& [stream, saved] : streams_) {
-        total += saved.length;
+        sizes.member(stream) = static_cast<std::int64_t>(saved.length);
     }
-    return total;
+    return sizes;
 }
 
 Strings RunLogs::streams() const {

@@ -23,8 +23,8 @@ public:
     void append(const LogBytes& piece);
     /// Drops the bytes that were not resent after `rewind`. Call this at the end of the stream.
     void finish(const std::string& stream);
-    /// Returns the size of all saved streams together.
-    [[nodiscard]] std::uint64_t total_bytes() const;
+    /// Returns a map from each stream to its saved size.
+    [[nodiscard]] Json sizes() const;
     /// Returns how many bytes have arrived since the last `sync`.
     [[nodiscard]] std::uint64_t unsynced_bytes() const { return unsynced_bytes_; }
     /// Flushes the files to disk, unless they have grown too fast, and then sets the run's

@@ -13,7 +13,7 @@
 namespace ztune {
 namespace {
 
-// A finished run's `backend_state` starts as the size of the logs that gave its result, and these
+// A finished run's `backend_state` starts as the sizes of the logs that gave its result, and these
 // values then record the progress of the sync. The first one is stored before the log files are
 // replaced, so that the run is rescored even after a crash.
 constexpr std::string_view log_grew_marker = "its log grew";
@@ -209,13 +209,16 @@ private:
 
     /// A copy of the database may share the logs, and may have saved the late lines already.
     static bool has_grown(const Fetch& fetch) {
-        std::uintmax_t size = 0;
-        for (const auto& [stream, saved] : fetch.saved) {
-            size += fs::exists(saved) ? fs::file_size(saved) : 0;
+        const std::string& state = fetch.run->backend_state;
+        if (!state.starts_with('{')) {
+            return state == log_grew_marker;
         }
-        const auto scored_size = parse_integer(fetch.run->backend_state);
-        return scored_size ? std::cmp_greater(size, *scored_size)
-                           : fetch.run->backend_state == log_grew_marker;
+        const Json scored = Json::parse(state);
+        return std::ranges::any_of(fetch.saved, [&](const auto& entry) {
+            const auto& [stream, saved] = entry;
+            return fs::exists(saved) &&
+                   std::cmp_greater(fs::file_size(saved), scored[stream].integer().value_or(0));
+        });
     }
 
     void finish_run(const Fetch& fetch) {
