@@ -183,6 +183,9 @@ std::optional<std::string> decode_base64(std::string_view text) {
     // yaml-cpp needs exact padding, and its release 0.7 reads out of bounds on non-ASCII bytes.
     std::string padded = join(split(ascii_only(text), " \t\r\n"), "");
     padded.erase(padded.find_last_not_of('=') + 1);
+    if (padded.size() % 4 == 1) {
+        return std::nullopt;
+    }
     padded.append((4 - (padded.size() % 4)) % 4, '=');
     const std::vector<unsigned char> bytes = YAML::DecodeBase64(padded);
     if (bytes.empty() && !trim(text).empty()) {

@@ -260,13 +260,18 @@ std::string decode_json_escapes(std::string_view text) {
         valid_utf8(text) != text) {
         return result;
     }
-    Regex quoted(R"("(?:[^"\\\n]++|\\.)*+")");
+    // YAML's single quotes are matched too, so that double quotes inside them are skipped.
+    Regex quoted(R"("(?:[^"\\\n]++|\\.)*+"|'[^'\n]*+')");
     for (Span span; quoted.search(text, span.end);) {
         span = quoted.group(0).value_or(Span{});
         const std::string_view escaped = span.slice(text);
+        if (!contains_any_phrase(escaped, {"\\ud"})) {
+            continue;
+        }
         try {
-            if (contains_any_phrase(escaped, {"\\ud"})) {
-                std::string decoded = Json::parse(escaped).dump();
+            std::string decoded = Json::parse(escaped).dump();
+            // A lone surrogate decodes to U+FFFD, and is left for yaml-cpp to report.
+            if (decoded.size() <= escaped.size() && !contains(decoded, "\uFFFD")) {
                 decoded.resize(escaped.size(), ' ');
                 result.replace(span.begin, escaped.size(), decoded);
             }

@@ -28,6 +28,15 @@ Json random_json(Random& random, int depth) {
 
 } // namespace
 
+TEST_CASE("only the surrogate pairs of JSON strings are decoded") {
+    const auto value = [](const std::string& text) {
+        return parse_yaml(text, "f").at(0)["a"].text;
+    };
+    CHECK(value(R"({"a": "\ud83d\ude00", "b": 1})") == "\U0001F600");
+    CHECK(value(R"({a: 'echo "\ud83d\ude00"x'})") == R"(echo "\ud83d\ude00"x)");
+    check_contains(error_of([&] { value(R"({"a": "caf\udce9", "b": "c"})"); }), "unicode");
+}
+
 TEST_CASE("any JSON value survives dumping and parsing") {
     Random random(2, 0);
     for (int i = 0; i < 500; ++i) {

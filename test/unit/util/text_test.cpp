@@ -51,6 +51,7 @@ TEST_CASE("times are formatted and parsed as RFC 3339") {
 TEST_CASE("any bytes survive a base64 round trip") {
     CHECK(encode_base64("user:pw") == "dXNlcjpwdw==");
     CHECK(decode_base64("dXNl\ncjpwdw") == "user:pw");
+    CHECK(!decode_base64("QUJDR"));
     Random random(3, 0);
     for (int i = 0; i < 300; ++i) {
         const std::string bytes = random_text(random, {"a", "\xFF", std::string(1, '\0'), "\n"}, 9);
