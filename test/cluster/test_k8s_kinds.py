@@ -99,9 +99,7 @@ def test_a_jobset_says_why_its_job_cannot_make_pods(ztune: Ztune, namespace: Nam
     assert trial["reason"] == "cannot_start" and 'serviceaccount "nobody"' in trial["message"]
 
 
-# If the container restarts just as ztune asks for its log, ztune saves the log of the restart. A
-# busy machine makes that likely, so the watched case is left to test/long.
-@pytest.mark.parametrize("watched", [False, pytest.param(True, marks=pytest.mark.long)])
+@pytest.mark.parametrize("watched", [False, True])
 @pytest.mark.realtime
 def test_a_trainjob_takes_its_runtimes_command_and_is_stopped_at_its_first_crash(
         ztune: Ztune, namespace: Namespace, watched: bool) -> None:

@@ -58,7 +58,7 @@ struct EndDetector {
         return std::nullopt;
     }
 
-    /// Returns whether a crashed pod is being restarted in location, in which case the controller
+    /// Returns whether a crashed pod is being restarted in place, in which case the controller
     /// has deleted no other pod.
     [[nodiscard]] bool restarts_in_place() const {
         return kind->always_restarts &&

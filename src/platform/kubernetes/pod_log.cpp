@@ -87,13 +87,18 @@ void PodLogReader::update(const ContainerState& container, const Json& pod, Time
                                   (container.use_previous_log && started_ ? 1 : 0);
     if (const std::string instance = fmt::format("{}/{}", pod["metadata"]["uid"].text(), restarts);
         container.has_run && instance != position_.instance) {
-        if (!position_.is_start()) {
-            context_->events->push_back({job_, LogBytes{pod_, "", "", GapKind::none, true}});
-        }
-        cancel_request();
-        position_ = {instance, {}, 0, 0};
-        followed_to_end_ = false;
+        discard_log(instance);
+        restart_seen_ = false;
     }
+}
+
+void PodLogReader::discard_log(std::string instance) {
+    if (!position_.is_start()) {
+        context_->events->push_back({job_, LogBytes{pod_, "", "", GapKind::none, true}});
+    }
+    cancel_request();
+    position_ = {std::move(instance), {}, 0, 0};
+    followed_to_end_ = false;
 }
 
 void PodLogReader::collect() {
@@ -132,12 +137,16 @@ void PodLogReader::advance() {
     }
 }
 
+std::string PodLogReader::log_path() const {
+    return fmt::format("{}/{}/log?container={}&timestamps=true", context_->pods_path,
+                       url_escape(container_.pod.empty() ? pod_ : container_.pod),
+                       url_escape(container_.name));
+}
+
 void PodLogReader::start_request(RequestKind kind) {
     const bool follow = kind == RequestKind::follow;
-    std::string path = fmt::format("{}/{}/log?container={}&timestamps=true{}", context_->pods_path,
-                                   url_escape(container_.pod.empty() ? pod_ : container_.pod),
-                                   url_escape(container_.name), follow ? "&follow=true" : "");
-    if (container_.use_previous_log) {
+    std::string path = log_path() + (follow ? "&follow=true" : "");
+    if (container_.use_previous_log || restart_seen_) {
         path += "&previous=true";
     }
     if (position_.timestamp) {
@@ -263,6 +272,25 @@ void PodLogReader::on_end(const KubeResponse& reply) {
                    ? gone
                    : retry_policy_.classify(reply, container_, Clock::now());
     fault_ = reply.fault.value_or(Fault{});
+    if (outcome_ == read && container_.may_restart && !restart_seen_) {
+        check_for_restart();
+    }
+}
+
+// The kubelet has a `previous` log only after a restart. Then that log holds the crash.
+void PodLogReader::check_for_restart() {
+    outcome_.reset();
+    request_ = context_->api->stream(
+        log_path() + "&previous=true&limitBytes=1", [](std::string_view /*bytes*/) {},
+        [this](const KubeResponse& reply) {
+            cancel_request();
+            restart_seen_ = reply.status == 200;
+            if (restart_seen_) {
+                discard_log(position_.instance);
+            } else {
+                outcome_ = LogRetryPolicy::Outcome::read;
+            }
+        });
 }
 
 } // namespace ztune::kube

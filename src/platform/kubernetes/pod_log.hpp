@@ -81,6 +81,10 @@ private:
     void cancel_request();
     void emit(std::string text, bool ended);
     void on_end(const KubeResponse& reply);
+    /// Finishes a collect request, unless the log that it read was that of a restart.
+    void check_for_restart();
+    void discard_log(std::string instance);
+    [[nodiscard]] std::string log_path() const;
     [[nodiscard]] bool is_stalled() const;
 
     PodLogContext* context_;
@@ -99,6 +103,8 @@ private:
     /// The last follow was cancelled because no data arrived.
     bool timed_out_ = false;
     bool collecting_ = false;
+    /// The kubelet has restarted the container, though the pod's status may not show it yet.
+    bool restart_seen_ = false;
     /// The last follow ended normally, as it does when the container ends.
     bool followed_to_end_ = false;
     /// The request began so long after the container that the log's start may be gone.
