@@ -237,13 +237,16 @@ bool JobScan::add_heredoc(const JobCommand& command) {
     const std::string file(base_name(target->text));
     const std::string text = shell::text_of(input);
     for (const auto& [key, setting, offset] : parse_config_settings(file, text)) {
-        if (offset && text.substr(std::min(*offset, text.size())).starts_with(setting)) {
-            JobValue& value =
-                add(ValueKind::config, key, std::span(input).subspan(*offset, setting.size()),
-                    find_consumer(command.process, command.step));
-            value.file = file;
-            value.is_in_script = true;
-        }
+        // A value that is written with escapes has no position, so an edit of it is refused.
+        const bool is_located =
+            offset && text.substr(std::min(*offset, text.size())).starts_with(setting);
+        const shell::SourceChars unlocated = literal_chars(setting);
+        JobValue& value =
+            add(ValueKind::config, key,
+                is_located ? std::span(input).subspan(*offset, setting.size()) : unlocated,
+                find_consumer(command.process, command.step));
+        value.file = file;
+        value.is_in_script = is_located;
     }
     return true;
 }

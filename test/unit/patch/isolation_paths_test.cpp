@@ -213,6 +213,8 @@ TEST_CASE_METHOD(IsolationFixture, "what cannot be separated is refused", "[isol
                   {"working folder", "shared: [--output_dir]"});
     check_refusal("A='--load c --save c'; python train.py $A; python eval.py $A",
                   {"--load", "shared: [--load]"});
+    check_refusal("cat > c.json <<'E'\n{\"output_dir\": \"runs\\/a\"}\nE\npython train.py c.json",
+                  {"output_dir", "written with escapes"});
     check_refusal("rm -rf out*; python train.py --output_dir out", {"'rm out*' would delete"});
     check_refusal("python train.py --output_dir o; case", {"cannot follow", "[--output_dir]"});
     check_refusal("export OUTPUT_DIR=$S/o; python train.py --resume $OUTPUT_DIR/last.pt",
