@@ -170,6 +170,9 @@ void RunController::on_event(const NotFound& /*not_found*/, Time /*now*/) {
 // have only some of their pods can also deadlock. So ztune removes such a job and queues it itself.
 void RunController::withdraw(const std::string& reason, Time now) {
     quota_.last_message = reason;
+    if (quota_.rejections == 0) {
+        wait_note_.reset(); // The first withdrawal is logged, however recent the last note is.
+    }
     log_wait_reason(reason, now);
     run().job_id.clear();
     run().backend_state.clear();
