@@ -12,6 +12,9 @@
 
 namespace ztune {
 
+// The analyzer does not see that fast_float checks an exponent before it indexes a table with it.
+// NOLINTBEGIN(clang-analyzer-security.ArrayBound)
+
 // The log reader calls this for every number, so fast_float's code is inlined here.
 [[gnu::flatten]] DecimalPrefix parse_decimal_prefix(std::string_view text) {
     // Unlike ztune, fast_float rejects a plus sign and accepts `inf` and `nan`.
@@ -87,5 +90,7 @@ std::string format_float(double number) {
     }
     return text;
 }
+
+// NOLINTEND(clang-analyzer-security.ArrayBound)
 
 } // namespace ztune

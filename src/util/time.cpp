@@ -69,7 +69,10 @@ std::optional<Time> parse_time(std::string_view text) {
     const std::string copy(text);
     std::tm utc{};
     const char* const rest = strptime(copy.c_str(), "%Y-%m-%dT%H:%M:%S", &utc);
-    const std::string_view tail = rest != nullptr ? rest : "";
+    if (rest == nullptr) {
+        return std::nullopt;
+    }
+    const std::string_view tail = rest;
     const std::size_t zone = tail.find_first_of("Z+-");
     if (zone == std::string_view::npos) {
         return std::nullopt;

@@ -22,8 +22,11 @@ const utf8proc_uint8_t* as_utf8proc_string(std::string_view text) {
 
 /// Returns the encoding that a file's first two bytes indicate, with or without a BOM.
 rapidjson::UTFType detect_encoding(std::string_view bytes) {
+    if (bytes.size() < 2) {
+        return rapidjson::kUTF8;
+    }
     // RapidJSON expects two ASCII characters, but YAML only requires one, so that one is repeated.
-    const std::string start = fmt::format("{0}{0}", bytes.substr(0, 2));
+    const std::array start{bytes[0], bytes[1], bytes[0], bytes[1]};
     rapidjson::MemoryStream stream(start.data(), start.size());
     return rapidjson::AutoUTFInputStream<unsigned, rapidjson::MemoryStream>(stream).GetType();
 }
