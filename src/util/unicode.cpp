@@ -9,6 +9,7 @@
 #include <rapidjson/memorystream.h>
 #include <utf8proc.h>
 
+#include <array>
 #include <cerrno>
 #include <cstdlib>
 #include <memory>
