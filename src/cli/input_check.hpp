@@ -9,8 +9,8 @@ namespace ztune {
 /// record is saved, because a rejected command must leave the stored study unchanged.
 class InputCheck {
 public:
-    /// All arguments must outlive this object. `engine` may be replaced, and is null only before
-    /// `begin`.
+    /// All arguments must outlive this object. `engine` may be replaced, and must be set before
+    /// `check_and_store_study` is called.
     InputCheck(Store& store, StudyRecord& study, const Spec& spec, const JobBuilder& builder,
                const std::unique_ptr<Study>& engine)
         : store_(&store), study_(&study), spec_(&spec), engine_(&engine),

@@ -127,8 +127,8 @@ std::string float_range(double low, double high, bool log, const std::string& va
                        std::max(round_to_digits(high, 4), number), log ? ", log: true" : "", value);
 }
 
-/// Returns choices that are the value as written and the powers of two from `below` halvings under
-/// it to `above` doublings over it. Those must divide `multiple`, unless it is 0.
+/// Returns these choices: the value as written, and each power of two from `value >> below` to
+/// `value << above` that divides `multiple`. A `multiple` of 0 allows them all.
 std::string powers_of_two_range(const std::string& value, unsigned below, unsigned above,
                                 std::int64_t multiple) {
     const std::int64_t number = parse_integer(value).value_or(-1);

@@ -12,7 +12,7 @@ Strings BatchPlatform::identity() const {
 }
 
 void BatchPlatform::make_comparable(Json& job) const {
-    // A checkout in another folder runs the same job.
+    // A copy of the project in another folder still counts as the same job.
     job.member("workdir") = settings_.workdir_as_written;
     job.member("scheduler") = settings_.key();
 }

@@ -299,8 +299,8 @@ private:
         emit(job.ref.name, Collected{});
     }
 
-    /// The study prefers to store its decision before it cancels a job. But the job costs money
-    /// meanwhile, and its log outlives it, so this cancels the job if the log is slow to read.
+    /// Cancels a job whose log is slow to read. The study would first read the log and store its
+    /// decision, but the job costs money meanwhile, and its log is still readable afterwards.
     Task<> delayed_cancel_task(std::string id) {
         co_await scheduler().sleep(max_log_wait);
         try {

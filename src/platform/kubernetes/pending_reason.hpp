@@ -21,8 +21,7 @@ struct PendingQuery {
 struct PendingReason {
     enum class Severity : std::uint8_t {
         normal,  ///< the job may start when capacity is free
-        blocked, ///< the job lacks something that rarely appears later, such as an image or a
-                 ///< Secret
+        blocked, ///< the job lacks an image, Secret or the like, which rarely appears later
         fatal,   ///< no change to the cluster would help
     };
 

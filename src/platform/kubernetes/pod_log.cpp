@@ -26,8 +26,8 @@ constexpr Duration max_follow_time = 24h;
 constexpr Duration late_start_threshold = 5s;
 constexpr Duration max_line_delay = 2s;
 constexpr Duration max_response_delay = 2s;
-/// A follow request that falls two rotations behind skips a file. Kubelets rotate at most every 10
-/// s.
+/// A follow request that falls two rotations behind skips a file. Kubelets rotate a log at most
+/// once in ten seconds.
 constexpr Duration backlog_lag = 5s;
 constexpr std::uint64_t max_backlog_size = std::uint64_t{1} << 20U;
 constexpr Duration min_rotation_interval = 8s;

@@ -81,7 +81,7 @@ private:
     void cancel_request();
     void emit(std::string text, bool ended);
     void on_end(const KubeResponse& reply);
-    /// Finishes a collect request, unless the log that it read was that of a restart.
+    /// Finishes a collect request, or reads the `previous` log instead if the container restarted.
     void check_for_restart();
     void discard_log(std::string instance);
     [[nodiscard]] std::string log_path() const;

@@ -7,7 +7,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// A job ends with its Master or its first crash. The other pods and any sidecars get this long to
+/// A job ends with its leader or its first crash. The other pods and any sidecars get this long to
 /// finish, because the last rank may print the result or be the one that ran out of memory.
 constexpr Duration grace_after_success = 15s;
 constexpr Duration grace_after_failure = 3s;

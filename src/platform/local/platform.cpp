@@ -20,7 +20,7 @@ BaseJob LocalPlatform::load_base_job() const {
 }
 
 void LocalPlatform::make_comparable(Json& job) const {
-    // A checkout in another folder runs the same job.
+    // A copy of the project in another folder still counts as the same job.
     job.member("workdir") = settings_.workdir_as_written;
 }
 

@@ -44,7 +44,7 @@ Strings imported_names(std::string_view code) {
 }
 
 /// Whether the code writes to a path that it holds in a variable, as in `open(args.config, "w")`.
-/// A path that is built in place, as in `open(out / "log", "w")`, is not one of its arguments.
+/// A path that is built in place, as in `open(out / "log", "w")`, does not count.
 bool writes_a_given_path(std::string_view code) {
     return matches(R"(\bopen\((?:[\w.\[\]]+|os\.environ\[\S+\]), *(?:mode=)?["'](?:[wa]|r\+))"
                    R"(|(?:\w|Path\([\w.\[\]]+\))\.open\(["'](?:[wa]|r\+))"

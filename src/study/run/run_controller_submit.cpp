@@ -216,8 +216,7 @@ std::optional<Time> RunController::resubmit_time() const {
 
 void RunController::resubmit(Time now) {
     quota_.earlier_waits += now - run().submitted;
-    enter<Finding>(); // An earlier submit may have created the job, which may be what fills the
-                      // quota.
+    enter<Finding>(); // The quota may be full because an earlier submit created this job.
 }
 
 void RunController::log_wait_reason(const std::string& reason, Time now) {

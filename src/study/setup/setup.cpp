@@ -254,7 +254,7 @@ void continue_study_clock(const Store& store, const StudyRecord& study, const Sp
             latest = std::max(latest, run.submitted + run.run_time(run.submitted));
         }
     }
-    // Otherwise new jobs would seem to overlap the earlier ones, and use none of the time budget.
+    // If the clock stayed behind, new jobs would seem to overlap old ones and use no time budget.
     if (spec.budget.time && latest > current_time()) {
         set_current_time(latest);
     }

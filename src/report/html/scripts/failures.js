@@ -53,7 +53,7 @@ function trialList(failed) {
   );
 }
 
-/** Details the first few failures and those whose log tails were read. Only links to the rest. */
+/** Shows details for the first few failures and those with a log tail, and links to the rest. */
 function failureGroup([reason, failed]) {
   const [listed, rest] = [[], []];
   failed.forEach((run, index) => (index < 3 || run.log in study.tails ? listed : rest).push(run));
