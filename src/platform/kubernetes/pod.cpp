@@ -40,6 +40,7 @@ void read_first_crash(Pod& pod) {
             (has_crashed(status) || status["restartCount"].integer() > 0)) {
             pod.crashed = true;
             pod.restarted = !status["state"].has("terminated") && has_crashed(status);
+            pod.awaits_first_restart = !pod.restarted && status["restartCount"].integer() == 0;
             pod.finished = parse_time(terminated_state(status)["finishedAt"].text());
             const auto started = parse_time(terminated_state(status)["startedAt"].text());
             pod.started = started > Time() ? started : pod.started;

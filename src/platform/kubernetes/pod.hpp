@@ -25,6 +25,8 @@ struct Pod {
     bool crashed = false;
     /// The container was restarted despite that. The times are those of the run that crashed.
     bool restarted = false;
+    /// The container has crashed once, and the kubelet has not restarted it yet.
+    bool awaits_first_restart = false;
     bool failed = false;
     bool terminated = false;
     /// The pod's deletion was requested before its main container ended.

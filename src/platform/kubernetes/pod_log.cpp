@@ -280,16 +280,22 @@ void PodLogReader::on_end(const KubeResponse& reply) {
 // The kubelet has a `previous` log only after a restart. Then that log holds the crash.
 void PodLogReader::check_for_restart() {
     outcome_.reset();
+    parser_ = TimestampedLogParser();
     request_ = context_->api->stream(
-        log_path() + "&previous=true&limitBytes=1", [](std::string_view /*bytes*/) {},
+        log_path() + "&previous=true&limitBytes=1024",
+        [this](std::string_view bytes) { parser_.feed(bytes); },
         [this](const KubeResponse& reply) {
             cancel_request();
-            restart_seen_ = reply.status == 200;
+            parser_.finish();
+            restart_seen_ = !reply.fault && !parser_.has_kubelet_error();
             if (restart_seen_) {
                 discard_log(position_.instance);
-            } else {
-                outcome_ = LogRetryPolicy::Outcome::read;
+                return;
             }
+            using enum LogRetryPolicy::Outcome;
+            outcome_ =
+                retry_policy_.classify(reply, container_, Clock::now()) == fault ? fault : read;
+            fault_ = reply.fault.value_or(Fault{});
         });
 }
 

@@ -69,8 +69,7 @@ void add_streams(const JobKind& kind, const PodLayout& layout, const std::vector
             .first_rank = std::get<1>(pod.sort_key) == 0 && pod.group == layout.groups.data(),
             .crash = has_failed ? root_cause({&pod, 1}) : std::nullopt,
         });
-        const bool may_restart = pod.crashed && !pod.restarted && !pod.terminated &&
-                                 (*pod.json)["spec"]["restartPolicy"].text() != "Never";
+        const bool may_restart = pod.awaits_first_restart && !pod.terminated;
         snapshot.containers[pod.name] = {pod.container, pod.started.has_value(),
                                          unfinished,    lost || pod.node_unreachable,
                                          pod.restarted, pod.name,

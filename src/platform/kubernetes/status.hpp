@@ -14,7 +14,7 @@ struct ContainerState {
     /// The container crashed and was restarted, so the crash is in the `previous` log.
     bool use_previous_log = false;
     std::string pod = {}; // NOLINT(readability-redundant-member-init)
-    /// The container has crashed, and the kubelet may restart it at any moment.
+    /// The container has crashed for the first time, and the kubelet may restart it at any moment.
     bool may_restart = false;
 };
 
