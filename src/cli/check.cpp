@@ -25,10 +25,10 @@ std::string describe_job_changes(const StudyRecord& study, const Trial& trial,
         context_diff(to_yaml(mask_job(study.base.job)), to_yaml(mask_job(submission.job)));
     std::string text =
         fmt::format("Trial 0 ({}) {}\n{}", printable(trial.point.describe()),
-                    lines.empty() ? "is the unchanged base job." : "against the base job:",
+                    lines.empty() ? "is the unchanged base job." : "differs from the base job:",
                     indent_lines(lines));
     for (const auto& [name, rendered] : submission.files) {
-        text += fmt::format("Its file {} against the template:\n{}", printable(name),
+        text += fmt::format("Its file {}, compared with the template:\n{}", printable(name),
                             indent_lines(context_diff(mask_script(study.base.files[name].text()),
                                                       mask_script(rendered))));
     }

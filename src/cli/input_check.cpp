@@ -27,7 +27,7 @@ void InputCheck::check_and_store_study() {
         guard_.record_objective_hook();
     }
     // A finished study does not need its input files, and may be unable to reach them.
-    save((*engine_)->is_done() || describe_changes().empty());
+    save((*active_study_)->is_done() || describe_changes().empty());
 }
 
 bool InputCheck::is_space_exhausted() const {

@@ -9,11 +9,11 @@ namespace ztune {
 /// record is saved, because a rejected command must leave the stored study unchanged.
 class InputCheck {
 public:
-    /// All arguments must outlive this object. `engine` may be replaced, and must be set before
-    /// `check_and_store_study` is called.
+    /// All arguments must outlive this object. `active_study` may be replaced, and must be set
+    /// before `check_and_store_study` is called.
     InputCheck(Store& store, StudyRecord& study, const Spec& spec, const JobBuilder& builder,
-               const std::unique_ptr<Study>& engine)
-        : store_(&store), study_(&study), spec_(&spec), engine_(&engine),
+               const std::unique_ptr<Study>& active_study)
+        : store_(&store), study_(&study), spec_(&spec), active_study_(&active_study),
           guard_(spec, study, builder) {}
 
     /// Saves the study as unfinished, unless a changed file prevents it from starting jobs.
@@ -28,11 +28,13 @@ public:
 
     /// Rescores all saved logs if the scripts of `objective.exec` have changed, so that every value
     /// comes from the same hook. Returns true if it did, and the caller must then replace the
-    /// engine.
+    /// `Study`.
     bool rescore_if_hook_changed();
 
 private:
-    [[nodiscard]] StudySnapshot snapshot() const { return (*engine_)->snapshot(current_time()); }
+    [[nodiscard]] StudySnapshot snapshot() const {
+        return (*active_study_)->snapshot(current_time());
+    }
     std::string describe_changes();
     /// Returns whether the study is about to find that it has no point left to try.
     [[nodiscard]] bool is_space_exhausted() const;
@@ -41,7 +43,7 @@ private:
     Store* store_;
     StudyRecord* study_;
     const Spec* spec_;
-    const std::unique_ptr<Study>* engine_;
+    const std::unique_ptr<Study>* active_study_;
     InputGuard guard_;
     bool begun_ = false;
     bool has_new_results_ = false;

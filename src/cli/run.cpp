@@ -55,21 +55,21 @@ private:
     int interrupts_ = 0;
 };
 
-void log_study_start(const StudyRecord& study, const Spec& spec, const Study& engine,
+void log_study_start(const StudyRecord& study, const Spec& spec, const Study& active_study,
                      const fs::path& logs) {
-    const std::size_t started = engine.trial_count();
+    const std::size_t started = active_study.trial_count();
     log_progress(fmt::format("study {}: {} trial{}{}, {} at a time, seed {}, logs in {}",
                              study.name, study.trials, study.trials == 1 ? "" : "s",
                              started == 0 ? "" : fmt::format(" ({} started)", started),
-                             engine.parallelism(), study.seed, display_path(logs)));
-    if (started > 0 && std::cmp_greater_equal(started, study.trials) && engine.is_done()) {
+                             active_study.parallelism(), study.seed, display_path(logs)));
+    if (started > 0 && std::cmp_greater_equal(started, study.trials) && active_study.is_done()) {
         log_note(
             "the study has run all its trials, so nothing new is tried; to continue, raise trials");
     }
-    if (engine.parallelism() < study.parallel) {
+    if (active_study.parallelism() < study.parallel) {
         log_note(
             fmt::format("job.local.gpus has GPUs for only {} of the {} trials that parallel allows",
-                        engine.parallelism(), study.parallel));
+                        active_study.parallelism(), study.parallel));
     }
     if (sampler_info(spec).enumerates && grid_exceeds(spec, study.trials)) {
         log_warning(fmt::format("the grid has more points than the study has trials, so only its "
@@ -120,11 +120,11 @@ std::function<Strings()> check_for_orphans(const Store& store, const StudyRecord
     };
 }
 
-bool run_with_display(Study& engine, Backend& backend, const Spec& spec,
+bool run_with_display(Study& active_study, Backend& backend, const Spec& spec,
                       InterruptHandler& interrupts, InputCheck& inputs) {
-    ProgressDisplay display(spec, engine);
+    ProgressDisplay display(spec, active_study);
     return run_loop(
-        engine, backend, current_time, [&] { return interrupts.poll(); },
+        active_study, backend, current_time, [&] { return interrupts.poll(); },
         [&] {
             inputs.poll();
             return display.refresh();
@@ -180,8 +180,8 @@ int run_study(Store& store, const StudyLock& lock, StudyRecord& study, const Spe
     const File logs_lock = prepare_stored_study(store, study, spec, options.retry);
     const fs::path logs = logs_folder(study, store.path());
     auto backend = open_study_backend(store, study, spec);
-    std::unique_ptr<Study> engine;
-    InputCheck inputs(store, study, spec, builder, engine);
+    std::unique_ptr<Study> active_study;
+    InputCheck inputs(store, study, spec, builder, active_study);
     StudyDeps deps{&spec, &study, &builder, &store, backend.get(), logs};
     deps.changed_input = [&] { return inputs.changed_input(); };
     deps.name_suffix = name_suffix;
@@ -191,24 +191,24 @@ int run_study(Store& store, const StudyLock& lock, StudyRecord& study, const Spe
         print_progress(trial, run, best);
         inputs.on_result(run);
     };
-    engine = std::make_unique<Study>(deps, listener);
+    active_study = std::make_unique<Study>(deps, listener);
     InterruptHandler interrupts(spec, lock);
-    bool can_resume = engine->trial_count() > 0;
+    bool can_resume = active_study->trial_count() > 0;
     bool done = false;
     try {
         catch_signals();
         inputs.check_and_store_study();
         can_resume = true;
         if (inputs.rescore_if_hook_changed()) {
-            engine = std::make_unique<Study>(deps, listener);
+            active_study = std::make_unique<Study>(deps, listener);
         }
-        log_study_start(study, spec, *engine, logs);
+        log_study_start(study, spec, *active_study, logs);
         start_duplicate_scan(store, study, *backend);
         const auto interrupted = [&] { return interrupts.poll() != LoopAction::proceed; };
         SyncResult sync = SyncResult::changed;
         while (sync == SyncResult::changed) {
-            done = run_with_display(*engine, *backend, spec, interrupts, inputs);
-            sync = done && !engine->final_stop_reason().empty() &&
+            done = run_with_display(*active_study, *backend, spec, interrupts, inputs);
+            sync = done && !active_study->final_stop_reason().empty() &&
                            cancel_duplicates(store, study, *backend, current_time, interrupted)
                        ? sync_late_logs(store, study, spec, *backend, current_time, interrupted)
                        : SyncResult::interrupted;
@@ -217,10 +217,11 @@ int run_study(Store& store, const StudyLock& lock, StudyRecord& study, const Spe
             }
             // With the corrected values, the study may have more to do.
             if (sync == SyncResult::changed) {
-                engine = std::make_unique<Study>(deps, listener);
+                active_study = std::make_unique<Study>(deps, listener);
             }
         }
-        study.stop_reason = sync == SyncResult::interrupted ? "" : engine->final_stop_reason();
+        study.stop_reason =
+            sync == SyncResult::interrupted ? "" : active_study->final_stop_reason();
         if (!study.stop_reason.empty()) {
             store.save_study(study);
         }
@@ -233,13 +234,13 @@ int run_study(Store& store, const StudyLock& lock, StudyRecord& study, const Spe
     } catch (const std::exception& error) {
         // Once jobs have been submitted, any error only pauses the study.
         const bool transient = dynamic_cast<const Unavailable*>(&error) != nullptr;
-        if (!can_resume || !(transient || engine->has_accepted_job())) {
+        if (!can_resume || !(transient || active_study->has_accepted_job())) {
             throw;
         }
         if (!interrupts.cancelling()) {
             throw with_advice(error, resume_advice(store, study));
         }
-        engine.reset();
+        active_study.reset();
         backend.reset();
         return cancel_after_error(error, interrupts, store, study, spec);
     }

@@ -49,15 +49,15 @@ bool save_and_remove(Store& store, StudyRecord& study, const Spec& spec) {
     const fs::path logs = logs_folder(study, store.path());
     StudyDeps deps{&spec, &study, nullptr, &store, backend.get(), logs, HaltMode::stop};
     deps.name_suffix = new_name_suffix(store, study);
-    Study engine(deps, make_progress_listener(spec, logs));
-    if (!run_loop(engine, *backend, current_time,
+    Study active_study(deps, make_progress_listener(spec, logs));
+    if (!run_loop(active_study, *backend, current_time,
                   [] { return is_interrupted() ? LoopAction::detach : LoopAction::proceed; }) ||
         !cancel_duplicates(store, study, *backend, current_time, is_interrupted)) {
         return false;
     }
     if (try_sync_late_logs(store, study, spec, *backend) == SyncResult::unchanged &&
-        study.stop_reason.empty() && !engine.final_stop_reason().empty()) {
-        study.stop_reason = engine.final_stop_reason();
+        study.stop_reason.empty() && !active_study.final_stop_reason().empty()) {
+        study.stop_reason = active_study.final_stop_reason();
         store.save_study(study);
     }
     return true;

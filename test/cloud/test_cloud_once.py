@@ -66,13 +66,13 @@ def test_a_job_that_is_listed_past_the_grace_is_cancelled_and_reported(backend):
     errors = backend.finish()
     assert [trial["value"] for trial in backend.trials()] == [1, 2] and backend.queue() == []
     assert [job.ending for job in backend.created()] == ["cancelled", "success", "success"]
-    surplus = backend.created()[0]
-    assert any("warning" in line and (surplus.key in line or surplus.name in line)
+    duplicate = backend.created()[0]
+    assert any("warning" in line and (duplicate.key in line or duplicate.name in line)
                for line in errors.splitlines())
 
 
 @on("vertex")
-def test_stop_waits_until_a_surplus_job_has_really_ended(backend):
+def test_stop_waits_until_a_duplicate_job_has_really_ended(backend):
     backend.study(VALUE)
     [job] = backend.created()
     backend.fleet.script, backend.fleet.ignored_cancels = lambda *_: FakeRun(["value: 1"], 1e9), 1

@@ -12,18 +12,18 @@ std::string job_marker(const std::string& name) {
 // Every variable has the prefix `zt_`, so that the supervisor does not overwrite one that the job
 // inherits. The bits of `zt_flags` are those of `JobRecords::End::Flag`.
 constexpr std::string_view claim_job_script = R"sh(
-# It writes in place, so that the room which is set aside for the end record serves on a full disk.
+# Overwrites a file that was filled beforehand, so that the record can be saved on a full disk.
 zt_record() { echo "$2" 1<>"$zt_dir/$1.new" && mv -f "$zt_dir/$1.new" "$zt_dir/$1"; }
-# Sets zt_up to the node's uptime, which no change of its clock moves.
+# Sets zt_up to the node's uptime, which does not change when its clock is set.
 zt_uptime() { zt_up=; [ ! -r /proc/uptime ] || read -r zt_up _ </proc/uptime; }
 zt_pass() { [ -z "$zt_child" ] || kill -s "$1" "$zt_child" 2>/dev/null; }
-zt_child= zt_canary= zt_copier= zt_flags=0
-# A canary that is still there shows that only this shell was told to end.
-trap 'zt_flags=$((zt_flags | 1)) zt_woken=1; sleep 1; ! kill -0 "$zt_canary" 2>/dev/null || zt_pass TERM' TERM
+zt_child= zt_watchdog= zt_copier= zt_flags=0
+# The watchdog is a background timer. If it survives a TERM, only this shell got the signal.
+trap 'zt_flags=$((zt_flags | 1)) zt_woken=1; sleep 1; ! kill -0 "$zt_watchdog" 2>/dev/null || zt_pass TERM' TERM
 for zt_signal in HUP INT QUIT USR1 USR2 ALRM URG XCPU; do
   trap "zt_flags=\$((zt_flags | 2)) zt_woken=1; zt_pass $zt_signal" "$zt_signal"
 done
-# The canary sends this once the job is past its timeout, and again if the job does not end.
+# The watchdog sends this once the job is past its timeout, and again if the job does not end.
 trap 'zt_woken=1; zt_signal=TERM; [ "$((zt_flags & 16))" = 0 ] || zt_signal=KILL
 [ -z "$zt_child" ] || { zt_flags=$((zt_flags | 16)); kill -s $zt_signal -- "-$zt_child" 2>/dev/null || zt_pass $zt_signal; }' VTALRM
 
@@ -68,7 +68,7 @@ while sleep 5; kill -0 "$$"; do
     [ "$((zt_late += 1))" = 2 ] || kill -s VTALRM "$$"
   fi
 done) >/dev/null 2>&1 8<&- 9>&- &
-zt_canary=$!
+zt_watchdog=$!
 ([ "$((zt_flags & 1))" = 0 ] && exec "$@") <&8 >&9 2>&9 8<&- 9>&- &
 zt_child=$!
 set +m
@@ -90,7 +90,7 @@ while [ -n "$zt_copier" ] && [ "$((zt_tries += 1))" -le 60 ]; do
 done
 ! zt_preempted || zt_flags=$((zt_flags | 8))
 zt_record end "$zt_code $zt_flags $zt_ended $(wc -c <"$zt_dir/log") $zt_up"
-kill -s TERM -- "-$zt_canary" "$zt_canary" "-$zt_group" 2>/dev/null
+kill -s TERM -- "-$zt_watchdog" "$zt_watchdog" "-$zt_group" 2>/dev/null
 [ "$((zt_flags & 1))" = 0 ] || [ "$zt_code" = 0 ] || { trap - TERM; kill -s TERM "$$"; }
 exit "$zt_code"
 )sh";

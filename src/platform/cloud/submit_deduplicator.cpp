@@ -89,8 +89,8 @@ Task<std::string> SubmitDeduplicator::cancel_duplicates() {
             }
             reported_.insert(job.id);
             log_warning(fmt::format(
-                "trial {} has a surplus job, {}, from a request that {} showed only after the "
-                "grace of {}; {}",
+                "trial {} has a duplicate job, {}, from a request that {} showed only after the "
+                "grace period of {}; {}",
                 trial, job.id, service_->client.service_name,
                 format_duration(service_->client.config.grace),
                 job.active ? "it is cancelled" : "it has already ended, and is not counted"));

@@ -65,7 +65,8 @@ PendingReason pod_pending_reason(const Pod& pod) {
                    Severity::normal,
                    {events_query(*pod.json)}};
     } else if (pod.is(PodPurpose::initializer) && !pod.terminated) {
-        pending = {fmt::format("pod {} is preparing it", pod.name), Severity::normal};
+        pending = {fmt::format("its initializer, pod {}, is still running", pod.name),
+                   Severity::normal};
     }
     return pending;
 }

@@ -49,7 +49,8 @@ PreflightResult LocalPlatform::preflight(const Spec& /*spec*/, const BaseJob& /*
     try {
         trace = shell::trace_process(process);
     } catch (const Error& error) {
-        result.warnings.push_back(fmt::format("the command cannot be followed: {}", error.what()));
+        result.warnings.push_back(
+            fmt::format("ztune cannot analyse the command: {}", error.what()));
     }
     const bool sets_path = contains(job.dump(), "PATH");
     const std::string problem =

@@ -181,7 +181,8 @@ TEST_CASE("a TrainJob's initializer is not a rank, and its time is queue time") 
         const KubeJobSnapshot early =
             roles_snapshot(job, "", {role_pod(job, "dataset-initializer", 0, running(1))});
         CHECK(early.status.phase == JobStatus::Phase::queued);
-        CHECK(early.pending.message == "pod dataset-initializer-0 is preparing it");
+        CHECK(early.pending.message ==
+              "its initializer, pod dataset-initializer-0, is still running");
         const Json ready = role_pod(job, "dataset-initializer", 0, ended(1, 50));
         const Json first = role_pod(job, "node", 0, ended(51, 60));
         CHECK(describe_end(roles_snapshot(job, "", {ready})) == "never");

@@ -86,7 +86,8 @@ std::string resource_id(const std::string& text, const std::string& workspace,
         (collection == "codes" && !text.starts_with(prefix))) {
         fail("{} is not yet among the workspace's {}, and ztune uploads nothing; run the job "
              "once with 'az ml job create', and tune that job",
-             text.empty() ? "what the file spells out" : "'" + excerpt(text, 60) + "'", collection);
+             text.empty() ? "an asset that the file defines inline" : "'" + excerpt(text, 60) + "'",
+             collection);
     }
     return fmt::format("{}/{}/{}", workspace, collection,
                        replace_all(replace_all(name, ":", "/versions/"), "@", "/labels/"));
