@@ -186,7 +186,7 @@ private:
     }
 
     const FactorData* data_;
-    // The precision matrix times the factors, the same times the values, and its diagonal.
+    // The precision matrix times the factors, that matrix times the values, and its diagonal.
     Matrix factors_;
     Vector values_;
     Array diagonal_;

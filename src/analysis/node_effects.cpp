@@ -99,7 +99,7 @@ std::vector<EffectCandidate> node_candidates(const std::vector<JobPlacement>& pl
     return candidates;
 }
 
-/// The factor is the log of the number of jobs on the node, which fits jobs that take turns.
+/// The factor is the log of the number of jobs on the node, as n jobs each get 1/n of its time.
 std::optional<EffectCandidate> overlap_candidate(const std::vector<JobPlacement>& placements,
                                                  const std::vector<double>& neighbours) {
     struct Group {

@@ -31,7 +31,7 @@ struct PlatformTraits {
     std::filesystem::path manifest_file;
     /// The container that the spec patches, if the section names one.
     std::string container;
-    /// A job can take along the config files of `patch.files`.
+    /// The config files of `patch.files` can be sent with a job.
     bool accepts_files = true;
     /// The service can pass values to the program through fields that its command does not show.
     bool has_hyperparameters = false;

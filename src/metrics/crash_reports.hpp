@@ -9,7 +9,7 @@
 
 namespace ztune {
 
-/// Finds the lines of core/crash_report.hpp anywhere in a log that arrives in chunks.
+/// Finds crash reports (see core/crash_report.hpp) anywhere in a log that arrives in chunks.
 class CrashReportParser {
 public:
     void feed(std::string_view text);

@@ -62,7 +62,7 @@ std::string_view text_before(std::string_view text, std::size_t at) {
         text);
 }
 
-/// Returns how many more spaces precede `at` than the regex has. Fixed-width numbers cause these.
+/// Returns how many more spaces precede `at` than the regex has, as when a log pads its numbers.
 std::size_t padding_at(std::string_view text, std::size_t at, const NumberContext& context) {
     if (!context.spaces_before || context.label.empty()) {
         return 0;

@@ -226,8 +226,7 @@ std::size_t PatternMatcher::scan_partial(std::string_view lines) {
             }
             add_match(lines, match);
             if (aggregator().has_enough()) {
-                // Finding the line that makes the match final gives the same result for any
-                // chunking.
+                // Stop at the line that makes the match final, however the log was chunked.
                 std::size_t end = next_line(lines, resume_ - 1);
                 while (end < lines.size() && !search_partial(lines.substr(0, end), from)) {
                     end = next_line(lines, end);

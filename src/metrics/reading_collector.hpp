@@ -47,7 +47,7 @@ public:
     ReadingCollector(const MetricPattern& pattern, const CompiledPattern& compiled,
                      const StopEarly& stop_early, StudyUnit study);
 
-    /// `is_redrawn()` returns whether the value's line was drawn over another. It is rarely called.
+    /// `is_redrawn()` says whether the value's line was drawn over another, and is seldom needed.
     void add(const LogValue& value, const ReadingContext& origin, const auto& is_redrawn) {
         if (value.is_number()) {
             add_quantity(value.quantity, origin,

@@ -154,8 +154,7 @@ std::optional<double> UnitConverter::convert_bare(const Quantity& quantity) {
         return scale_decimal(apply_suffix(quantity), 1 / target_->scale);
     }
     if (quantity.suffix != 0 && target_->measure == Unit::size) {
-        // Here `3.5G` is a size. However, a target unit of `B` may have meant billions and not
-        // bytes.
+        // Here `3.5G` is a size, unless a target unit of `B` means billions and not bytes.
         const bool binary = contains(target_->text.substr(0, 2), "i");
         const auto unit = parse_unit(fmt::format("{}{}B", quantity.suffix, binary ? "i" : ""));
         const bool is_certain = target_->text != "B" || label_mentions(label_, size_words);

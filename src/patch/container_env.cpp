@@ -19,7 +19,7 @@ void drop_env_option(const shell::Fields& fields, const ContainerCommand::EnvOpt
     } else if (variable.in_list) {
         editor.erase(subfield(field, variable.begin - 1, variable.end));
     } else if (variable.bundled) {
-        // `-ite NAME` passes nothing on while the variable is not set.
+        // Only the value is erased. `-ite NAME` passes nothing on while the variable is unset.
         editor.erase(subfield(field, variable.begin + variable.name.size(), variable.end));
     } else {
         for (std::size_t at = variable.at; at <= variable.value_at; ++at) {

@@ -12,7 +12,7 @@ namespace {
 LossPrediction predict_from_run_time(const Objective& objective, const Observation& observation,
                                      const Observation& to_beat) {
     constexpr double penalty = 0.2;
-    // If run times are noisy, the trial ran well past the time to beat, so it is that much worse.
+    // With noisy run times a trial is pruned late, so its reading is scaled up by its extra time.
     const double time_ratio = to_beat.seconds > 0 ? observation.seconds / to_beat.seconds : 1;
     const double reading =
         objective.duration
@@ -48,8 +48,7 @@ predict_from_curve(const EncodedSpace& space, const History& history,
 constexpr double duplicate_distance = 1e-4;
 constexpr double min_distance_to_running = 0.02;
 
-/// Projects a point onto one number. Two keys differ by no more than their points do along some
-/// axis.
+/// Projects a point onto one number. Keys differ by at most their points' largest gap on any axis.
 double projection_key(const UnitVector& units) {
     double sum = 0;
     for (std::size_t i = 0; i < units.size(); ++i) {

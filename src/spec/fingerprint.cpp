@@ -24,7 +24,7 @@ std::string unit_conversion(const MetricPattern& pattern, const std::string& nam
     if (!seen->second.empty()) {
         return unit_fingerprint(pattern.unit.empty() ? seen->second : pattern.unit);
     }
-    // The logs have no units, but these two kinds change what a suffix such as `G` means.
+    // The logs have no units, but a factor or size in `unit` changes what a suffix like `G` means.
     const auto unit = parse_unit(pattern.unit);
     return unit && (unit->is_factor() || unit->measure == Unit::size) ? unit->fingerprint() : "";
 }

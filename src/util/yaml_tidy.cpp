@@ -95,8 +95,7 @@ std::size_t infer_indent(std::string_view before, std::string_view line, std::st
     if (opens_map(before)) {
         return sibling_follows && next > key ? next : key + step;
     }
-    // After a key at the first level of indentation, an indented key can only be at that same
-    // level.
+    // If the previous key is indented by one step, an indented key can only be its sibling.
     const bool only_depth = key == step && !line.starts_with('-') && !opens_block(before);
     return only_depth || (sibling_follows && next == key) ? key : npos;
 }

@@ -136,7 +136,7 @@ private:
         return closest_pairs(*spec_, others);
     }
 
-    /// Other trials may already have repeated both values, so that no job is needed.
+    /// Decides without any job if other trials act as repeats of the leader and the baseline.
     bool settle_by_replicates(const Trial& leader) {
         const auto index = std::ranges::find(losses_, &leader.point, &TrialLoss::point);
         const auto groups =

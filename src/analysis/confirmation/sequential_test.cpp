@@ -95,7 +95,7 @@ GainTestResult test_gain(const PointLosses& leader, const PointLosses& baseline,
     const double after = mean_of(leader.repeats);
     const double before = mean_of(baseline.repeats);
     if (has_constant_loss(leader) && has_constant_loss(baseline)) {
-        // Rounding often makes two noisy runs equal, so a gain of one step needs a second round.
+        // Rounding can make noisy runs equal, so a gain of one `resolution` needs a second round.
         const bool may_be_rounding = rounds < 2 && before - after < 1.5 * resolution;
         return may_be_rounding ? GainTestResult{untested_gain(after, before), false}
                                : GainTestResult{deterministic_gain(after, before), true};

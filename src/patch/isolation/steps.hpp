@@ -15,8 +15,8 @@ void add_default_settings(const JobScan& scan, const RunSettings& run, JobParts&
 /// `Error` if that cannot be done.
 void disable_side_effects(JobScan& scan, const RunSettings& run, JobParts& job, Changes& changes);
 
-/// Replaces each port that the job listens on with one of the run's ports, if it has any. Keeps
-/// `scan` up to date with the job. Throws `Error` if that cannot be done.
+/// If the run has been given ports, replaces each port that the job listens on with one of them.
+/// Keeps `scan` up to date with the job. Throws `Error` if that cannot be done.
 void assign_ports(JobScan& scan, const RunSettings& run, JobParts& job, Changes& changes);
 
 enum class Necessity : std::uint8_t {

@@ -156,7 +156,7 @@ bool Editor::surround(const SourceRange& range, const std::string& before,
     std::string opening = before;
     std::string closing = after;
     while (first.source->depth > 0 || last.source->depth > 0) {
-        // Where both ends are in one source, all that lies between them is surrounded.
+        // If both ends are in one source, the range between them is mapped back as a whole.
         SourceRange both = first;
         both.end = last.end;
         const bool together = first.source == last.source && first.begin < last.end;

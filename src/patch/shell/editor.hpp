@@ -40,7 +40,7 @@ public:
     void apply(ProcessSpec& process) const;
 
 private:
-    /// When an edit of a variable's entire value is made at its use instead of in its assignment.
+    /// Says when to edit a variable's entire value where it is used, not where it is assigned.
     enum class AtUse : std::uint8_t { never, if_single_valued, always };
 
     struct Splice {

@@ -25,9 +25,9 @@ OriginSet char_origins(const VariableValue& value) {
     return origins;
 }
 
-/// Returns a subset of the values, since twenty optional additions to a variable give a million.
-/// Edits need only the shortest value, which shows what may be absent, and enough others to include
-/// every character that the script writes.
+/// Returns a subset of the values, since twenty optional additions to a variable give a million
+/// combinations. Edits need only the shortest value, which shows what may be absent, and enough
+/// others to include every character that the script writes.
 std::vector<VariableValue> covering_values(const std::vector<VariableValue>& values) {
     std::vector<std::pair<OriginSet, const VariableValue*>> ranked;
     ranked.reserve(values.size());

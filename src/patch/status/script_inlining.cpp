@@ -22,7 +22,7 @@ constexpr std::string_view harmless_commands =
 constexpr std::string_view inlinable_wrappers =
     "exec time timeout nohup nice taskset numactl stdbuf env setsid";
 
-/// The end of the command that runs a changed file instead of its copy.
+/// The end of the command that runs the script file, instead of its copy, if the file has changed.
 constexpr std::string_view rerun_suffix = R"( "$0" "$@")";
 
 /// Matches scripts that must not be inlined. A script that inspects its file or the process list

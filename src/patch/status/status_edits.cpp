@@ -26,7 +26,7 @@ struct EditPoint {
     NodePath path;
     std::string label;
     CrashReport report;
-    /// The script hides the failure. If false, the edit only retracts the report of an earlier one.
+    /// Whether the script hides the failure. If not, the edit only retracts an earlier report.
     bool needs_report = true;
     bool is_retry = false;
 

@@ -157,7 +157,7 @@ WatchCandidates watch_candidates(const shell::Trace& trace, const ProcessSpec& p
     for (WatchCandidate& candidate : candidates) {
         candidate.role = classify_program(*candidate.invocation, has_parameter(candidate));
     }
-    // If no other program gets the parameters, one that does is not a helper, whatever its name.
+    // If only programs named like helpers get the parameters, they do not count as helpers.
     if (best_role(candidates) < ProgramRole::has_parameter) {
         for (WatchCandidate& candidate : candidates) {
             candidate.role = has_parameter(candidate) ? ProgramRole::has_parameter : candidate.role;
@@ -189,8 +189,8 @@ bool is_optional(const WatchCandidate& candidate) {
     return candidate.invocation->in_substitution || shell::is_status_tested(*candidate.invocation);
 }
 
-/// Returns the command's length, or 0 if it is unlikely to be the training program. Inline code
-/// whose status is tested, as in `python -c 'import x' || ...`, is usually a probe.
+/// Returns the number of words, or 0 for a command that is unlikely to be the training program.
+/// Inline code whose status is tested, as in `python -c 'import x' || ...`, is usually a probe.
 std::size_t word_count(const WatchCandidate& candidate) {
     const Invocation& command = *candidate.invocation;
     const bool is_probe = program_name(command).empty() && shell::is_status_tested(command);

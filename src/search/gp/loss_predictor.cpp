@@ -72,7 +72,8 @@ private:
     /// The fraction of the residual variance that is independent noise.
     static constexpr double noise_fraction = 0.3;
 
-    /// The prior assumes that half of a lead lasts, and that a falling loss will fall further.
+    /// The prior assumes that half of the gap to the best trial remains, and that a falling loss
+    /// will fall further.
     [[nodiscard]] double prior_mean(const CurveFeatures& features) const {
         return best_ + (0.5 * (features.loss - features_[0].loss)) -
                (0.3 * (features.drop - features_[0].drop));
@@ -106,7 +107,7 @@ private:
                 residual(i, j++) = residual_kernel(features, other);
             }
             const double loss = complete[static_cast<std::size_t>(i)]->loss;
-            // The poor trials need not fit as closely.
+            // Trials with a poor final loss get more noise, because they need not fit as closely.
             linear(i, i) += std::pow(0.1 * (loss - best_) / scale_, 2);
             residual(i, i) += noise_fraction;
             values[i++] = (loss - prior_mean(features)) / scale_;

@@ -125,7 +125,7 @@ Array Regression::log_probability_below(double limit, const Matrix& points) cons
     if (!std::isfinite(share)) {
         return Array::Zero(points.rows());
     }
-    // A count or a flag that equals its limit is safely within the limit.
+    // A count or a flag often equals its limit, so the limit then moves halfway to the next value.
     const double edge = std::lerp(warped_[below], warped_[above], share == 0 ? 0.5 : share);
     const auto [mean, stddev] = process_.predict(points);
     const double noise = process_.kernel().value(Kernel::noise);

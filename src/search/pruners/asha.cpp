@@ -5,8 +5,8 @@
 namespace ztune {
 namespace {
 
-/// Asynchronous successive halving. Each rung is `factor` times as many steps in as the one before,
-/// and only the best 1/`factor` of the trials pass a rung.
+/// Asynchronous successive halving. Trials are compared at steps called rungs, each `factor` times
+/// the previous one, and only the best 1/`factor` of the trials pass a rung.
 class AshaPruner final : public CurvePruner {
 public:
     using CurvePruner::CurvePruner;

@@ -72,8 +72,8 @@ bool is_worth_pruning(const Spec& spec, const History& history, const PeerCompar
             std::max<std::int64_t>(spec.trials / 10, 1)) {
         return false;
     }
-    // The running peers may still violate a bound or fail. A failure is worse if no more trials
-    // will start.
+    // The running peers that are ahead may still violate a bound or fail. If no more trials will
+    // start, a failure costs more, so more peers must be ahead.
     const std::int64_t cap = spec.objective.stop_after();
     return peers.running_ahead >= (more_to_come ? 2 : 3) && spec.ranking().bounds.empty() &&
            (cap == 0 || is_short_of(static_cast<double>(cap)));

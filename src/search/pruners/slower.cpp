@@ -12,7 +12,7 @@ namespace {
 constexpr std::size_t finalist_count = 3;
 constexpr std::size_t min_timings = 3;
 constexpr std::size_t max_timings = 100;
-/// A parameter with this few values may be a switch, even if the values are numbers.
+/// A parameter with at most this many values may be a switch, even if the values are numbers.
 constexpr std::size_t max_switch_values = 3;
 /// These margins allow for a slow start, even if a few runs have agreed closely.
 constexpr double jitter_fraction = 0.03;

@@ -8,7 +8,7 @@ namespace ztune {
 namespace {
 
 constexpr unsigned sobol_bits = 32;
-/// Trials use their numbers as random streams, and none reaches this one.
+/// The random stream for scrambling. Each trial uses its number as a stream, so none uses this one.
 constexpr std::uint32_t scramble_stream = 0xFFFFFFFF;
 
 using DirectionNumbers = std::array<std::uint32_t, sobol_bits>;

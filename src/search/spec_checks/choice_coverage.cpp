@@ -64,7 +64,7 @@ ChoiceSet test_random_points(const Spec& spec, const std::function<void(const Po
         try {
             test(space.decode(*units));
         } catch (const Error&) {
-            break; // The tests of single choices name the one at fault.
+            break; // Later tests of single choices find the one at fault.
         }
         const std::size_t before = passed.size();
         for (std::size_t axis = 0; axis < space.size(); ++axis) {
