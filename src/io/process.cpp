@@ -129,7 +129,7 @@ fs::path find_program(const std::string& name, const fs::path& folder) {
              display_path(candidates[0]));
     }
     fail("there is no program {}{}", display_path(candidates[0]),
-         path != nullptr ? ", nor one of that name in PATH" : "");
+         path != nullptr ? ", and PATH has none of that name" : "");
 }
 
 std::size_t raise_open_file_limit(std::size_t wanted) {

@@ -108,7 +108,7 @@ void add_job_caveats(const Spec& spec, const JobOutcome& job, const LogStream& s
     if (!job.sidecars.empty()) {
         caveats.push_back(
             {CaveatKind::sidecar,
-             fmt::format("the program ended, but the sidecar {} did not, so ztune ends the job",
+             fmt::format("the program ended, but the sidecar {} did not, so ztune ended the job",
                          join(job.sidecars, " and "))});
     }
     for (const LogStream& stream : job.streams) {

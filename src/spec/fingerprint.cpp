@@ -29,8 +29,8 @@ std::string unit_conversion(const MetricPattern& pattern, const std::string& nam
     return unit && (unit->is_factor() || unit->measure == Unit::size) ? unit->fingerprint() : "";
 }
 
-Json spec_fingerprint(const MetricPattern& pattern, const std::string& name,
-                      const ReadingUnits& units) {
+Json pattern_fingerprint(const MetricPattern& pattern, const std::string& name,
+                         const ReadingUnits& units) {
     return Json::object({{"regex", pattern.regex},
                          {"multiline", pattern.multiline},
                          {"take", static_cast<int>(pattern.aggregation)},
@@ -40,30 +40,31 @@ Json spec_fingerprint(const MetricPattern& pattern, const std::string& name,
                          {"unit", unit_conversion(pattern, name, units)}});
 }
 
-Json spec_fingerprint(const std::vector<Template>& values) {
+Json templates_fingerprint(const std::vector<Template>& values) {
     return map_to_json(values, &Template::canonical_form);
 }
 
-Json spec_fingerprint(const std::vector<OptionRule>& rules) {
+Json rules_fingerprint(const std::vector<OptionRule>& rules) {
     Json json = Json::object();
     for (const OptionRule& rule : rules) {
-        json.member(rule.option) = spec_fingerprint(rule.values);
+        json.member(rule.option) = templates_fingerprint(rule.values);
     }
     return json;
 }
 
-Json spec_fingerprint(const Patch& patch) {
+Json patch_fingerprint(const Patch& patch) {
     Json json = Json::object({{"env", Json::object()}, {"fields", patch.fields}});
     for (const auto& [name, value] : patch.env) {
         json.member("env").member(name) = Json::array({value.canonical_form()});
     }
     json.member("exec") = patch.exec.value_or(Hook{}).argv;
     for (const CommandRules& rules : patch.command) {
-        json.member("command").push(Json::object({{"program", rules.program},
-                                                  {"set", spec_fingerprint(rules.set)},
-                                                  {"launcher", spec_fingerprint(rules.launcher)},
-                                                  {"remove", rules.remove},
-                                                  {"append", spec_fingerprint(rules.append)}}));
+        json.member("command").push(
+            Json::object({{"program", rules.program},
+                          {"set", rules_fingerprint(rules.set)},
+                          {"launcher", rules_fingerprint(rules.launcher)},
+                          {"remove", rules.remove},
+                          {"append", templates_fingerprint(rules.append)}}));
     }
     return json;
 }
@@ -73,7 +74,7 @@ Json spec_fingerprint(const Patch& patch) {
 Json spec_fingerprint(const Spec& spec, const ReadingUnits& units) {
     const Objective& goal = spec.objective;
     Json objective =
-        goal.pattern ? spec_fingerprint(*goal.pattern, "reading", units) : Json::object();
+        goal.pattern ? pattern_fingerprint(*goal.pattern, "reading", units) : Json::object();
     objective.member("source") = goal.duration ? "duration" : "log";
     objective.member("exec") = goal.exec.value_or(Hook{}).argv;
     if (goal.exec && goal.value.text() == "reading") {
@@ -83,11 +84,11 @@ Json spec_fingerprint(const Spec& spec, const ReadingUnits& units) {
     objective.member("direction") = name_of(goal.direction);
     Json metrics = Json::object();
     for (const Metric& metric : spec.metrics) {
-        metrics.member(metric.name) = spec_fingerprint(metric.pattern, metric.name, units);
+        metrics.member(metric.name) = pattern_fingerprint(metric.pattern, metric.name, units);
     }
 
     return Json::object({{"parameters", parameter_names(spec)},
-                         {"patch", spec_fingerprint(spec.patch)},
+                         {"patch", patch_fingerprint(spec.patch)},
                          {"objective", objective},
                          {"metrics", metrics},
                          {"container", spec.traits.container},

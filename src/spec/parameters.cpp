@@ -194,7 +194,7 @@ void read_conditions(const std::map<std::size_t, SpecSection>& sections, Spec& s
     for (const auto& [index, section] : sections) {
         if (!spec.space[index].when.empty() && !has(order, index)) {
             section.add_error("when", section.path("when") +
-                                          ": the conditions depend on each other in a circle");
+                                          ": the conditions depend on each other in a cycle");
         }
     }
 }

@@ -96,8 +96,8 @@ std::size_t infer_indent(std::string_view before, std::string_view line, std::st
         return sibling_follows && next > key ? next : key + step;
     }
     // If the previous key is indented by one step, an indented key can only be its sibling.
-    const bool only_depth = key == step && !line.starts_with('-') && !opens_block(before);
-    return only_depth || (sibling_follows && next == key) ? key : npos;
+    const bool has_one_indentation = key == step && !line.starts_with('-') && !opens_block(before);
+    return has_one_indentation || (sibling_follows && next == key) ? key : npos;
 }
 
 } // namespace

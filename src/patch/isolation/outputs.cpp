@@ -137,7 +137,7 @@ public:
                 continue;
             }
             const PathWrite write{i, scan_->resolve(values[i])};
-            if (values[i].kind == ValueKind::variable && is_only_read(write)) {
+            if (values[i].kind == ValueKind::variable && is_false_output(write)) {
                 writes_.access[i] = PathAccess::unknown;
                 continue;
             }
@@ -224,7 +224,7 @@ private:
 
     /// Whether a variable that is named like an output should not count as one. The option that the
     /// variable is passed to is better evidence than its name.
-    [[nodiscard]] bool is_only_read(const PathWrite& variable) const {
+    [[nodiscard]] bool is_false_output(const PathWrite& variable) const {
         const JobValue& value = scan_->values()[variable.value_index];
         if (is_fully_dynamic(variable.resolved) ||
             (value.exported && value.role == SettingRole::output)) {

@@ -191,7 +191,7 @@ bool is_optional(const WatchCandidate& candidate) {
 
 /// Returns the number of words, or 0 for a command that is unlikely to be the training program.
 /// Inline code whose status is tested, as in `python -c 'import x' || ...`, is usually a probe.
-std::size_t word_count(const WatchCandidate& candidate) {
+std::size_t main_program_score(const WatchCandidate& candidate) {
     const Invocation& command = *candidate.invocation;
     const bool is_probe = program_name(command).empty() && shell::is_status_tested(command);
     return is_helper(command) || command.in_substitution || is_probe ? 0 : command.fields.size();
@@ -219,12 +219,12 @@ bool should_watch_unknown(const WatchCandidate& candidate, const WatchCandidates
     std::size_t longest = 0;
     for (const WatchCandidate& other : all) {
         if (other.role == ProgramRole::unknown) {
-            longest = std::max(longest, word_count(other));
+            longest = std::max(longest, main_program_score(other));
         } else if (other.role != ProgramRole::user_program || !is_evaluation(*other.invocation)) {
             return false;
         }
     }
-    return word_count(candidate) == longest &&
+    return main_program_score(candidate) == longest &&
            (best == ProgramRole::unknown || (longest > 0 && !is_optional(candidate)) ||
             is_piped_to_tee(*candidate.invocation));
 }
@@ -254,7 +254,8 @@ bool is_secondary(const WatchCandidate& candidate, const WatchCandidates& all) {
     const ProgramRole best = best_role(all);
     return candidate.role < best ||
            (best == ProgramRole::unknown &&
-            word_count(candidate) < word_count(std::ranges::max(all, {}, word_count)));
+            main_program_score(candidate) <
+                main_program_score(std::ranges::max(all, {}, main_program_score)));
 }
 
 bool is_same_call(const Invocation& command, const Invocation& other) {

@@ -59,7 +59,7 @@ public:
             return linear_kernel(features, other) +
                    (residual_variance_ * residual_kernel(features, other));
         });
-        const Vector solved = factor_ * cross;
+        const Vector solved = inverse_factor_ * cross;
         const double variance =
             linear_kernel(features, features) +
             (residual_variance_ * (residual_kernel(features, features) + noise_fraction)) -
@@ -122,10 +122,10 @@ private:
             // size.
             const double likelihood = factor.diagonal().array().log().sum() + std::log(size) -
                                       (whitened.squaredNorm() / 2) - (notch * notch / 4.0);
-            if (likelihood > highest || factor_.size() == 0) {
+            if (likelihood > highest || inverse_factor_.size() == 0) {
                 highest = likelihood;
                 residual_variance_ = size * size;
-                factor_ = std::move(factor);
+                inverse_factor_ = std::move(factor);
                 whitened_ = std::move(whitened);
             }
         }
@@ -138,7 +138,7 @@ private:
     std::vector<CurveFeatures> features_;
     double residual_variance_ = 0;
     /// The inverse of the covariance's Cholesky factor, and the values multiplied by it.
-    Matrix factor_;
+    Matrix inverse_factor_;
     Vector whitened_;
 };
 

@@ -136,7 +136,7 @@ std::string CurvePruner::final_verdict(const History& history, std::size_t trial
     if (loss - (std::min(spare, max_allowance_stddevs) * stddev) <= peers.best) {
         return "";
     }
-    return !reason.empty() ? reason : "is not on course to clearly beat " + format_loss(peers.best);
+    return !reason.empty() ? reason : "is not predicted to clearly beat " + format_loss(peers.best);
 }
 
 std::string CurvePruner::reason_to_prune(const History& history, std::size_t trial,
