@@ -8,9 +8,10 @@ endif()
 
 find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  # ccache needs these two settings to cache a file that uses a precompiled header.
-  set(CMAKE_CXX_COMPILER_LAUNCHER
-    ${CMAKE_COMMAND} -E env CCACHE_SLOPPINESS=pch_defines,time_macros ${CCACHE})
+  # ccache needs the sloppiness to cache a file that uses a precompiled header. The other settings
+  # keep it from preprocessing each file, and from hashing that header again for each.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_SLOPPINESS=pch_defines,time_macros CCACHE_DEPEND=1
+    CCACHE_INODECACHE=1 ${CCACHE})
 endif()
 
 # Compiles the target's sources as one translation unit for each folder. Names in anonymous

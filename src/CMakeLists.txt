@@ -6,7 +6,7 @@ function(ztune_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
   if(name STREQUAL cli)
     set(target ztune)
-    add_executable(${target} ${sources})
+    target_sources(${target} PRIVATE ${sources})
   else()
     set(target ztune_${name})
     add_library(${target} STATIC ${sources})
@@ -27,6 +27,17 @@ endfunction()
 
 ztune_precompiled_header(ztune_pch)
 
+# The HTML report's page, scripts and styles are built into the binary.
+file(GLOB_RECURSE page CONFIGURE_DEPENDS report/*.html report/*.css report/*.js)
+add_custom_command(OUTPUT assets.cpp DEPENDS ${page} report/html/embed.cmake
+  COMMAND ${CMAKE_COMMAND} -DOUTPUT=assets.cpp -P ${CMAKE_CURRENT_SOURCE_DIR}/report/html/embed.cmake
+  VERBATIM)
+add_library(ztune_assets STATIC assets.cpp)
+target_include_directories(ztune_assets PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+
+# Ninja starts targets in this order. The executable's one large unit should not be left for last.
+add_executable(ztune)
+
 ztune_layer(util
   LIBRARIES Iconv::Iconv PkgConfig::pcre2 PkgConfig::rapidjson PkgConfig::utf8proc PkgConfig::yaml)
 target_include_directories(ztune_util SYSTEM PRIVATE ${FAST_FLOAT_INCLUDE_DIR})
@@ -43,11 +54,11 @@ ztune_layer(store USES spec core io util LIBRARIES SQLiteCpp SQLite::SQLite3)
 ztune_layer(study USES store platform analysis search patch metrics spec core io util
   LIBRARIES Threads::Threads)
 ztune_layer(init USES platform patch metrics spec util)
-ztune_layer(report USES study store platform analysis search metrics spec core io util)
+ztune_layer(report USES study store platform analysis search metrics spec core io util
+  LIBRARIES ztune_assets)
 ztune_layer(cli USES report init study store platform search patch io util LIBRARIES CLI11::CLI11)
 
-# These folders wait for a network or a user, or run once for each job. -O1 makes their build a
-# third shorter.
+# These folders leave their heavy work to the others, and -O1 makes their build a third shorter.
 foreach(target ztune_patch ztune_platform ztune_study ztune_init ztune_report ztune)
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
 endforeach()
@@ -55,13 +66,6 @@ endforeach()
 target_include_directories(ztune_search SYSTEM PRIVATE ${LBFGSPP_INCLUDE_DIR})
 target_compile_definitions(ztune_search PUBLIC EIGEN_NO_DEBUG)
 target_compile_definitions(ztune PRIVATE ZTUNE_VERSION="${PROJECT_VERSION}")
-
-# The HTML report's page, scripts and styles are built into the binary.
-file(GLOB_RECURSE page CONFIGURE_DEPENDS report/*.html report/*.css report/*.js)
-add_custom_command(OUTPUT assets.cpp DEPENDS ${page} report/html/embed.cmake
-  COMMAND ${CMAKE_COMMAND} -DOUTPUT=assets.cpp -P ${CMAKE_CURRENT_SOURCE_DIR}/report/html/embed.cmake
-  VERBATIM)
-target_sources(ztune_report PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/assets.cpp)
 
 file(GLOB_RECURSE code CONFIGURE_DEPENDS *.cpp *.hpp)
 set(check_layers ${PROJECT_SOURCE_DIR}/cmake/check_layers.cmake)

@@ -115,7 +115,7 @@ TEST_CASE("a when must name a parent and values that the parent can have") {
                {"{a: {type: bool, when: {b: 3}}, b: [1, 2]}", "'3' is not one of its choices"},
                {"{a: {type: bool, when: {b: []}}, b: [1, 2]}", "would never exist"},
                {"{a: {type: bool, when: {b: 1}}, b: {type: float, low: 0, high: 1}}", "no step"},
-               {"{a: {type: bool, when: {b: true}}, b: {type: bool, when: {a: true}}}", "circle"},
+               {"{a: {type: bool, when: {b: true}}, b: {type: bool, when: {a: true}}}", "cycle"},
                {"{a: {type: bool, when: b > 1}, b: [1, 2]}", "expected a map"}}) {
         check_contains(error_of([&] { search_spec(parameters); }), cause);
     }
