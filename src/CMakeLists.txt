@@ -59,7 +59,7 @@ ztune_layer(report USES study store platform analysis search metrics spec core i
 ztune_layer(cli USES report init study store platform search patch io util LIBRARIES CLI11::CLI11)
 
 # These folders leave their heavy work to the others, and -O1 makes their build a third shorter.
-foreach(target ztune_patch ztune_platform ztune_study ztune_init ztune_report ztune)
+foreach(target ztune_platform ztune_study ztune_init ztune_report ztune)
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
 endforeach()
 
