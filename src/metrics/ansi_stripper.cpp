@@ -141,7 +141,8 @@ std::vector<const char*>& AnsiStripper::shared_redraws() {
     return starts;
 }
 
-std::string_view AnsiStripper::strip(std::string_view bytes) {
+// Every byte of a log passes through this loop, so its helpers are inlined.
+[[gnu::flatten]] std::string_view AnsiStripper::strip(std::string_view bytes) {
     redraws_->clear();
     if (mode_ == Mode::text && partial_character_.empty() && !starts_with_redraw_ &&
         is_plain_ascii(bytes)) {

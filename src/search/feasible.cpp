@@ -142,7 +142,9 @@ std::vector<UnitVector> FeasibleFinder::sample_many(std::size_t count) {
 
 std::optional<Point> repaired_point(const EncodedSpace& space, UnitVector units) {
     constexpr std::int64_t tries = 1000;
-    Random random(0, 0);
+    // This runs for each choice of a spec, and copying an engine is much faster than seeding one.
+    static const Random seeded(0, 0);
+    Random random = seeded;
     return FeasibleFinder(space, random, tries).repair(units) ? std::optional(space.decode(units))
                                                               : std::nullopt;
 }

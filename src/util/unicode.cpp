@@ -74,7 +74,9 @@ std::size_t utf8_length(std::string_view text) {
 }
 
 std::string valid_utf8(std::string_view text) {
-    std::string out;
+    std::string out(text.begin(),
+                    std::ranges::find_if(text, [](char c) { return (c & 0x80) != 0; }));
+    text.remove_prefix(out.size());
     while (!text.empty()) {
         const auto [code, length] = first_character(text);
         out += code == U'\uFFFD' ? "\uFFFD" : text.substr(0, length);

@@ -45,7 +45,10 @@ std::string_view Parser::keyword() const {
 }
 
 bool Parser::accept(std::string_view token) {
-    const bool found = text_.substr(at_).starts_with(token);
+    // Most calls fail at the first character, which is much cheaper to compare than the whole
+    // token.
+    const bool found =
+        at_ < text_.size() && text_[at_] == token[0] && text_.substr(at_).starts_with(token);
     at_ += found ? token.size() : 0;
     return found;
 }
