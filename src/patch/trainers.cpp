@@ -2,6 +2,7 @@
 
 #include "util/regex.hpp"
 
+#include <algorithm>
 #include <array>
 
 namespace ztune {

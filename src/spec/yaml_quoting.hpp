@@ -1,5 +1,8 @@
 #pragma once
 
+#include <string>
+#include <string_view>
+
 namespace ztune {
 
 /// Returns one line of YAML that parses to exactly this text, even inside `{...}`. Throws `Error`

@@ -208,11 +208,14 @@ bool Study::start_next_job(Time now) {
         return !awaits_point_;
     }
     const auto next = has_slot ? next_repeat() : std::nullopt;
-    Trial* const trial = next ? &trials_.at(static_cast<std::size_t>(next->trial)) : nullptr;
-    if (!next || !std::ranges::all_of(trial->runs, &Run::is_cleaned_up) || inputs_changed()) {
+    if (!next) {
         return false;
     }
-    start_run(*trial, next->repeat, now);
+    Trial& trial = trials_.at(static_cast<std::size_t>(next->trial));
+    if (!std::ranges::all_of(trial.runs, &Run::is_cleaned_up) || inputs_changed()) {
+        return false;
+    }
+    start_run(trial, next->repeat, now);
     return true;
 }
 

@@ -2,6 +2,8 @@
 #include "patch/config/template.hpp"
 #include "util/unicode.hpp"
 
+#include <fmt/core.h>
+
 namespace ztune::config {
 namespace {
 

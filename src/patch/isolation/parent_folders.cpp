@@ -1,6 +1,7 @@
 #include "patch/isolation/outputs.hpp"
 #include "util/regex.hpp"
 
+#include <fmt/core.h>
 #include <fnmatch.h>
 
 namespace ztune::isolation {

@@ -1,6 +1,8 @@
 #include "patch/isolation/steps.hpp"
 #include "util/regex.hpp"
 
+#include <fmt/core.h>
+
 namespace ztune::isolation {
 namespace {
 

@@ -3,6 +3,8 @@
 #include "util/numbers.hpp"
 #include "util/regex.hpp"
 
+#include <fmt/core.h>
+
 namespace ztune::isolation {
 namespace {
 

@@ -1,5 +1,7 @@
 #include "platform/cloud/log_fetch.hpp"
 
+#include <fmt/core.h>
+
 namespace ztune::cloud {
 
 using std::chrono::milliseconds;
