@@ -10,6 +10,7 @@
 #include <utf8proc.h>
 
 #include <array>
+#include <cassert>
 #include <cerrno>
 #include <cstdlib>
 #include <memory>
@@ -29,6 +30,7 @@ rapidjson::UTFType detect_encoding(std::string_view bytes) {
     // RapidJSON expects two ASCII characters, but YAML only requires one, so that one is repeated.
     const std::array start{bytes[0], bytes[1], bytes[0], bytes[1]};
     rapidjson::MemoryStream stream(start.data(), start.size());
+    assert(stream.Peek4() != nullptr);
     return rapidjson::AutoUTFInputStream<unsigned, rapidjson::MemoryStream>(stream).GetType();
 }
 
